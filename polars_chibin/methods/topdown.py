@@ -98,7 +98,7 @@ class CACC(_TopDown):
 
     def _criterion(self, total: float, bins: int) -> float:
         # The coefficient is sqrt(y / (1 + y)) for this y.
-        return (total - 1) / math.log(bins)
+        return (total - 1) / math.log(bins + 1)
 
 
 @dataclass(frozen=True)
