@@ -9,7 +9,7 @@ import pytest
 import polars_chibin as cb
 from polars_chibin.binning import storage
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "v1"
 REPLACEMENTS = [
     None,
     True,
@@ -67,11 +67,11 @@ def use_fully(saved, file):
 
 @pytest.fixture
 def document():
-    return json.loads((FIXTURES / "bins_v1.json").read_text(encoding="utf-8"))
+    return json.loads((FIXTURES / "bins.json").read_text(encoding="utf-8"))
 
 
 def test_the_version_1_file_loads_whole(tmp_path):
-    bins = cb.load(FIXTURES / "bins_v1.json")
+    bins = cb.load(FIXTURES / "bins.json")
     assert bins["income"].cuts == [30000.5, 60000]
     assert bins["income"].table()["bin"].to_list()[-2:] == ["(60000, inf]", "unverified"]
     assert bins["housing"].groups == [["mortgage", "own"], ["family", "rent"]]
@@ -83,12 +83,12 @@ def test_the_version_1_file_loads_whole(tmp_path):
 
 
 def test_the_version_1_scorecard_loads_whole():
-    card = cb.load(FIXTURES / "scorecard_v1.json", cb.Scorecard)
+    card = cb.load(FIXTURES / "scorecard.json", cb.Scorecard)
     points = dict(card.table().select("bin", "points").rows())
     score = pl.DataFrame({"income": [-1]}).select(card.score()).item()
     assert score == points["unverified"] == 538.0
     with pytest.raises(cb.ChibinError, match="holds a Scorecard"):
-        cb.load(FIXTURES / "scorecard_v1.json", cb.Binning)
+        cb.load(FIXTURES / "scorecard.json", cb.Binning)
 
 
 def test_saving_restores_everything(bins, tmp_path):
@@ -100,7 +100,7 @@ def test_saving_restores_everything(bins, tmp_path):
         assert loaded[name].history().equals(feature.history())
 
 
-@pytest.mark.parametrize("name", ["bins_v1.json", "scorecard_v1.json"])
+@pytest.mark.parametrize("name", ["bins.json", "scorecard.json"])
 def test_a_changed_file_is_valid_or_refused(name, tmp_path):
     whole, file, outcomes = json.loads((FIXTURES / name).read_bytes()), tmp_path / "f.json", set()
     for feature in whole["features"]:
@@ -139,7 +139,7 @@ def test_a_damaged_file_is_explained(document, path, value, message, tmp_path):
 
 
 def test_files_cut_short_nested_deeply_or_not_text_are_refused(tmp_path):
-    whole = (FIXTURES / "bins_v1.json").read_bytes().rstrip()
+    whole = (FIXTURES / "bins.json").read_bytes().rstrip()
     for content in (
         *(whole[:n] for n in range(0, len(whole), 13)),
         b"[" * 200_000,
