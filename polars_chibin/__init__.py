@@ -6,7 +6,6 @@ from polars_chibin.api.feature_bins import FeatureBins
 from polars_chibin.api.functions import fit, fit_counts, load
 from polars_chibin.api.namespaces import DataFrameNamespace, ExprNamespace, LazyFrameNamespace
 from polars_chibin.api.scorecard import Scorecard
-from polars_chibin.counting.by_value import counts
 from polars_chibin.errors import ChibinError, ChibinWarning
 from polars_chibin.methods.base import Method
 from polars_chibin.methods.chi2 import Chi2, ExtendedChi2, ModifiedChi2
@@ -16,6 +15,7 @@ from polars_chibin.methods.mdlp import MDLP
 from polars_chibin.methods.optimal import Optimal
 from polars_chibin.methods.topdown import CACC, CAIM, Ameva
 from polars_chibin.methods.unsupervised import EqualFrequency, EqualWidth
+from polars_chibin.scan.by_value import counts
 
 __all__ = [
     "CACC",

@@ -10,11 +10,11 @@ import polars as pl
 
 from polars_chibin.api.functions import fit
 from polars_chibin.arrays import Floats
-from polars_chibin.binning.expressions import output_name, scored
+from polars_chibin.bins.expressions import output_name, scored
 from polars_chibin.errors import ChibinError, require_extra
+from polars_chibin.fitting.options import SpecialValues
 from polars_chibin.methods.base import Method
-from polars_chibin.options import SpecialValues
-from polars_chibin.settings import Missing, Unseen
+from polars_chibin.prebins.settings import Missing, Unseen
 
 require_extra("sklearn", "sklearn")
 

@@ -10,19 +10,25 @@ from numpy.typing import ArrayLike
 
 from polars_chibin.api.feature_bins import FeatureBins
 from polars_chibin.api.scorecard import Scorecard
-from polars_chibin.binning import storage, tables
-from polars_chibin.binning.expressions import Output, output_name, outputs, transform
-from polars_chibin.binning.feature import Feature
-from polars_chibin.binning.storage import FilePath
-from polars_chibin.counting.frames import Frame, FrameT, Input
-from polars_chibin.counting.source import Source
+from polars_chibin.bins import tables
+from polars_chibin.bins.expressions import Output, output_name, outputs, transform
+from polars_chibin.bins.feature import Feature
 from polars_chibin.errors import require_names, unknown_name
-from polars_chibin.fitting import partitions_of, sample_of
+from polars_chibin.export import saved as storage
+from polars_chibin.export.saved import FilePath
+from polars_chibin.export.sql import Writer
+from polars_chibin.fitting import refit as adjusting
+from polars_chibin.fitting.flow import partitions_of, sample_of
+from polars_chibin.fitting.options import RunOptions, SampleOptions
 from polars_chibin.methods.base import Method
-from polars_chibin.options import RunOptions, SampleOptions
-from polars_chibin.workflow import adjusting, display, plots, report, scaling, screening, validation
-from polars_chibin.workflow.sql import Writer
-from polars_chibin.workflow.validation import By
+from polars_chibin.scan.frames import Frame, FrameT, Input
+from polars_chibin.scan.source import Source
+from polars_chibin.scorecard import scaling
+from polars_chibin.validation import samples as validation
+from polars_chibin.validation import screening
+from polars_chibin.validation.samples import By
+from polars_chibin.views import charts as plots
+from polars_chibin.views import display, report
 
 if TYPE_CHECKING:
     import altair as alt

@@ -8,16 +8,19 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
-from polars_chibin.binning import storage, tables
-from polars_chibin.binning.expressions import Lookup, Output, outputs
-from polars_chibin.binning.feature import Feature
-from polars_chibin.binning.notes import all_notes
-from polars_chibin.counting.frames import Frame, Input
-from polars_chibin.fitting import sample_of
+from polars_chibin.bins import tables
+from polars_chibin.bins.expressions import Lookup, Output, outputs
+from polars_chibin.bins.feature import Feature
+from polars_chibin.bins.notes import all_notes
+from polars_chibin.export import saved as storage
+from polars_chibin.fitting.flow import sample_of
+from polars_chibin.fitting.options import SampleOptions
 from polars_chibin.methods.consistency import inconsistency
-from polars_chibin.options import SampleOptions
-from polars_chibin.workflow import display, plots, validation
-from polars_chibin.workflow.plots import Line
+from polars_chibin.scan.frames import Frame, Input
+from polars_chibin.validation import samples as validation
+from polars_chibin.views import charts as plots
+from polars_chibin.views import display
+from polars_chibin.views.charts import Line
 
 if TYPE_CHECKING:
     import altair as alt

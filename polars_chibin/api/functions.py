@@ -10,16 +10,12 @@ import polars as pl
 
 from polars_chibin.api.binning import Binning
 from polars_chibin.api.scorecard import Scorecard
-from polars_chibin.binning import storage
-from polars_chibin.binning.feature import Feature
-from polars_chibin.binning.storage import FilePath
-from polars_chibin.counting.frames import Frame, Input, expression, require_frame
-from polars_chibin.counting.source import Source
-from polars_chibin.counting.target import check_types
+from polars_chibin.bins.feature import Feature
 from polars_chibin.errors import ChibinError, require_names
-from polars_chibin.fitting import fit_frame, partitions_of
-from polars_chibin.methods.base import Method
-from polars_chibin.options import (
+from polars_chibin.export import saved as storage
+from polars_chibin.export.saved import FilePath
+from polars_chibin.fitting.flow import fit_frame, partitions_of
+from polars_chibin.fitting.options import (
     Columns,
     CountOptions,
     Options,
@@ -27,8 +23,12 @@ from polars_chibin.options import (
     SpecialValues,
     choose_columns,
 )
-from polars_chibin.settings import Missing, Unseen
-from polars_chibin.workflow import scaling
+from polars_chibin.methods.base import Method
+from polars_chibin.prebins.settings import Missing, Unseen
+from polars_chibin.scan.frames import Frame, Input, expression, require_frame
+from polars_chibin.scan.labels import check_types
+from polars_chibin.scan.source import Source
+from polars_chibin.scorecard import scaling
 
 Saved = TypeVar("Saved", Binning, Scorecard)
 

@@ -10,12 +10,12 @@ import polars as pl
 from polars_chibin.api.binning import Binning
 from polars_chibin.api.feature_bins import FeatureBins
 from polars_chibin.api.functions import fit
-from polars_chibin.binning.expressions import Output
-from polars_chibin.counting.by_value import counts
-from polars_chibin.counting.frames import FrameT, Input
+from polars_chibin.bins.expressions import Output
 from polars_chibin.errors import require_names
-from polars_chibin.in_query import fitted
-from polars_chibin.options import Columns, FitOptions, QueryOptions
+from polars_chibin.fitting.in_query import fitted
+from polars_chibin.fitting.options import Columns, FitOptions, QueryOptions
+from polars_chibin.scan.by_value import counts
+from polars_chibin.scan.frames import FrameT, Input
 
 
 @pl.api.register_expr_namespace("chibin")

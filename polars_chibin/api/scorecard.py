@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from polars_chibin.binning import storage, tables
-from polars_chibin.binning.expressions import Lookup
-from polars_chibin.binning.storage import FilePath
-from polars_chibin.workflow import display
-from polars_chibin.workflow.scaling import Card
-from polars_chibin.workflow.sql import Writer
+from polars_chibin.bins import tables
+from polars_chibin.bins.expressions import Lookup
+from polars_chibin.export import saved as storage
+from polars_chibin.export.saved import FilePath
+from polars_chibin.export.sql import Writer
+from polars_chibin.scorecard.scaling import Card
+from polars_chibin.views import display
 
 if TYPE_CHECKING:
     from polars_chibin.api.binning import Binning

@@ -12,8 +12,7 @@ from typing import Any
 import polars as pl
 
 import polars_chibin as cb
-from polars_chibin.binning import storage
-from polars_chibin.binning.expressions import (
+from polars_chibin.bins.expressions import (
     Lookup,
     check_columns,
     check_levels,
@@ -21,18 +20,19 @@ from polars_chibin.binning.expressions import (
     output_name,
     outputs,
 )
-from polars_chibin.binning.feature import Feature
-from polars_chibin.binning.labels import MOST_LEVELS
+from polars_chibin.bins.feature import Feature
+from polars_chibin.bins.labels import MOST_LEVELS
 from polars_chibin.cli import files, flags
 from polars_chibin.cli.cells import NULLS
 from polars_chibin.cli.inference import Column, Hints
 from polars_chibin.cli.layout import match_name
 from polars_chibin.cli.outputs import SEPARATORS, check_destinations, check_format, inert, sink
 from polars_chibin.cli.reader import Reader
-from polars_chibin.counting.frames import expression
 from polars_chibin.errors import ChibinError, listing, require_extra, warn
-from polars_chibin.workflow.display import text_table
-from polars_chibin.workflow.sql import Writer
+from polars_chibin.export import saved as storage
+from polars_chibin.export.sql import Writer
+from polars_chibin.scan.frames import expression
+from polars_chibin.views.display import text_table
 
 
 def demo(args: Namespace) -> str:

@@ -15,10 +15,10 @@ import polars as pl
 import polars_chibin as cb
 from polars_chibin.cli.cells import CELL, by_distinct
 from polars_chibin.cli.reader import Reader
-from polars_chibin.counting.frames import expression
-from polars_chibin.domains import domain_of
+from polars_chibin.dtypes import domain_of
 from polars_chibin.errors import ChibinError, warn
-from polars_chibin.settings import if_held
+from polars_chibin.prebins.settings import if_held
+from polars_chibin.scan.frames import expression
 
 METHODS: dict[str, Any] = {
     "chimerge": cb.ChiMerge,

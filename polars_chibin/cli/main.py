@@ -17,12 +17,12 @@ from typing import NoReturn, get_args
 
 import polars as pl
 
-from polars_chibin.binning.expressions import Output
+from polars_chibin.bins.expressions import Output
 from polars_chibin.cli import commands
 from polars_chibin.cli.flags import METHODS
 from polars_chibin.errors import ChibinWarning, first_line
 from polars_chibin.methods.limits import Trend
-from polars_chibin.settings import Missing, Unseen
+from polars_chibin.prebins.settings import Missing, Unseen
 
 # The library's messages name its options, which are flags here.
 _FLAGS = {

@@ -9,8 +9,8 @@ from pathlib import Path
 import polars as pl
 
 from polars_chibin.cli.files import IPC, NDJSON, PARQUET
-from polars_chibin.counting.source import progress_bar
 from polars_chibin.errors import ChibinError
+from polars_chibin.scan.source import progress_bar
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 

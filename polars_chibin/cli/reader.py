@@ -17,8 +17,8 @@ from polars_chibin.cli.files import File
 from polars_chibin.cli.inference import Column, Hints
 from polars_chibin.cli.layout import match_name
 from polars_chibin.cli.spellings import Nothing, Spelling, Text
-from polars_chibin.counting.frames import expression
 from polars_chibin.errors import ChibinError
+from polars_chibin.scan.frames import expression
 
 Result = TypeVar("Result")
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from polars_chibin import evidence
 from polars_chibin.arrays import Floats, Indices
+from polars_chibin.targets import evidence
 
 Prebins: TypeAlias = int | Sequence[Any] | None
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from polars_chibin.arrays import Floats
 from polars_chibin.methods.base import History, Table
-from polars_chibin.methods.statistics import Statistic
+from polars_chibin.targets.chi_square import Statistic
 
 Counts: TypeAlias = Sequence[int]
 Merge: TypeAlias = tuple[int, str]  # the boundary that went, and the reason

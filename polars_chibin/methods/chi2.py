@@ -23,7 +23,7 @@ from polars_chibin.methods.base import (
 )
 from polars_chibin.methods.chain import Chain, Counts, Merge, integers, replay
 from polars_chibin.methods.consistency import Cells
-from polars_chibin.methods.statistics import critical_value, pearson
+from polars_chibin.targets.chi_square import critical_value, pearson
 
 # The papers start at 0.5 and leave the rest open.
 _LEVELS = (0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.01, 0.005, 0.001, 1e-4, 1e-5)

@@ -25,8 +25,8 @@ from polars_chibin.methods.base import (
 )
 from polars_chibin.methods.chain import Chain, Counts, Merge, integers, replay
 from polars_chibin.methods.limits import Trend, bins_between, check_limits, least_size, real_losses
-from polars_chibin.methods.statistics import STATISTICS, StatisticName, critical_value
 from polars_chibin.methods.trend import violations
+from polars_chibin.targets.chi_square import STATISTICS, StatisticName, critical_value
 
 Score = Callable[[Counts, Counts], float]
 Measure = Callable[[Counts], int]

@@ -21,7 +21,7 @@ from polars_chibin.methods.base import (
 )
 from polars_chibin.methods.chimerge import ChiMerge
 from polars_chibin.methods.limits import Trend, check_limits, least_size
-from polars_chibin.methods.statistics import critical_value, pearson_terms
+from polars_chibin.targets.chi_square import critical_value, pearson_terms
 
 MAX_PREBINS = 2000
 _MAX_STATES = 100_000_000  # bins x pre-bins squared; 8 bytes each

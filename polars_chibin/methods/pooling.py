@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from polars_chibin.arrays import Floats, Indices, Mask
-from polars_chibin.methods.statistics import critical_value
+from polars_chibin.targets.chi_square import critical_value
 
 _FEW_LEVELS = 12
 _FEWEST_ROWS = 10

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import polars_chibin as cb
-from polars_chibin.binning import storage
+from polars_chibin.export import saved as storage
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "v1"
 REPLACEMENTS = [

@@ -11,7 +11,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import polars_chibin as cb
-from polars_chibin.counting import blocks, numbers, source
+from polars_chibin.prebins.numbers import counting as numbers
+from polars_chibin.scan import blocks, source
 from tests import databases
 from tests.helpers import (
     assert_labels_true,

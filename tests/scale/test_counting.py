@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 import polars_chibin as cb
-from polars_chibin.counting.numbers import NumberTally
-from polars_chibin.counting.scan import Pass
-from polars_chibin.counting.source import Source
-from polars_chibin.domains import domain_of
+from polars_chibin.dtypes import domain_of
+from polars_chibin.prebins.numbers.counting import NumberTally
+from polars_chibin.scan.passes import Pass
+from polars_chibin.scan.source import Source
 from tests.helpers import assert_reproduces_table, fit_x, python, quiet, textbook, with_signal
 
 ROWS = 700_000

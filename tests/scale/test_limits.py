@@ -3,8 +3,10 @@ import polars as pl
 import pytest
 
 import polars_chibin as cb
-from polars_chibin.binning import storage
-from polars_chibin.counting import joint, levels, numbers
+from polars_chibin.export import saved as storage
+from polars_chibin.prebins.levels import counting as levels
+from polars_chibin.prebins.numbers import counting as numbers
+from polars_chibin.scan import group_sums as joint
 
 FRAME = pl.DataFrame({"x": np.arange(6000), "bad": np.arange(6000) % 3 == 0})
 

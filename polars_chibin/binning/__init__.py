@@ -1,1 +1,0 @@
-"""The fitted value: bins, their labels, tables, expressions and saved form."""

@@ -1,0 +1,1 @@
+"""Fitted bins: their rule, their statistics and what follows from them."""

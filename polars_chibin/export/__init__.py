@@ -1,0 +1,1 @@
+"""Bins and cards as JSON and as SQL."""

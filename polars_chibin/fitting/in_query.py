@@ -1,0 +1,86 @@
+"""Fitting inside a query: once for the whole column, or for each group."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import polars as pl
+
+from polars_chibin.bins.expressions import Lookup, outputs
+from polars_chibin.bins.labels import labels_of
+from polars_chibin.fitting.flow import fit_columns, inspect
+from polars_chibin.fitting.options import Options
+from polars_chibin.prebins.settings import Settings
+from polars_chibin.scan.frames import Input, expression
+from polars_chibin.scan.labels import Label, TooFewClassesError
+from polars_chibin.scan.source import Source
+
+Result = Literal["woe", "cut", "iv"]
+
+
+def fitted(
+    column: pl.Expr,
+    result: Result,
+    target: Input | None,
+    *,
+    event: Label = None,
+    weight: Input | None = None,
+    **options: Any,
+) -> pl.Expr:
+    if target is None and result != "cut":
+        raise TypeError(f"fit_{result} needs a target")
+    query = _Query(result, target, weight, event, Options(**options))
+    # Each column that `column` expands to is planned by itself.
+    return column.pipe_with_dtype(query.plan)
+
+
+@dataclass(frozen=True)
+class _Query:
+    result: Result
+    target: Input | None
+    weight: Input | None
+    event: Label
+    options: Options
+
+    @property
+    def _dtype(self) -> pl.DataType:
+        return pl.String() if self.result == "cut" else pl.Float64()
+
+    def plan(self, column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+        output, named = column.meta.output_name(), self.options.named_columns()
+        # After an alias, options may speak of the column by either of its names.
+        roots = column.meta.root_names()
+        name = roots[0] if output not in named and len(roots) == 1 and roots[0] in named else output
+        given = {f"{name} target": self.target, f"{name} weight": self.weight}
+        inputs = {key: expression(each) for key, each in given.items() if each is not None}
+        fit = pl.map_batches(
+            [column, *inputs.values()],
+            partial(self._run, self.options.settings(name, dtype), [name, *inputs]),
+            return_dtype=self._dtype,
+            returns_scalar=self.result == "iv",
+        ).alias(output)
+        # Resolving the columns that options name turns a misspelt one into an error.
+        others = (expression(other) for other in named if other != name)
+        return pl.pipe_with_dtype([fit, *others], _first)
+
+    def _run(self, settings: Settings, names: list[str], given: Sequence[pl.Series]) -> pl.Series:
+        name, rows = settings.name, len(given[0])
+        columns = (each.new_from_index(0, rows) if len(each) == 1 else each for each in given)
+        frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
+        target = None if self.target is None else names[1]
+        source = Source([frame], target, None if self.weight is None else names[-1], threaded=False)
+        try:
+            feature = fit_columns(source, [settings], self.event, inspect(source)[2])[name]
+        except TooFewClassesError:
+            return pl.Series(dtype=self._dtype).clear(1 if self.result == "iv" else rows)
+        if self.result == "iv":
+            return pl.Series([feature.iv])
+        results = pl.Series(labels_of(feature)) if self.result == "cut" else outputs(feature, "woe")
+        return frame.select(Lookup(feature, results).on()).to_series()
+
+
+def _first(inputs: list[tuple[pl.Expr, pl.DataType]]) -> pl.Expr:
+    return inputs[0][0]

@@ -1,0 +1,1 @@
+"""From accumulated statistics to pre-bins."""

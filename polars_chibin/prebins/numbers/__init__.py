@@ -1,0 +1,1 @@
+"""Pre-bins of numbers and times."""

@@ -1,0 +1,120 @@
+"""The grid of round numbers from which pre-bin edges are picked.
+
+The line is cut at 0 and at a power of ten on either side. A cell that holds too many rows, and more
+than one value, is cut in ten (time: into days, hours, minutes), and so on down. The grid is thus a
+function of the values alone, and the grids of different samples nest.
+"""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+
+import numpy as np
+
+from polars_chibin.arrays import Floats, Indices, Stored
+from polars_chibin.dtypes import Ordered
+from polars_chibin.prebins.numbers.histogram import Histogram, running, union
+
+# Sums of weights that differ by less than this, relatively, are equal.
+SLACK = 1e-10
+# A counting grid is this much finer than the pre-bins need, so that other rows fit it too.
+_MARGIN = 0.6
+
+
+def cell_share(prebins: int) -> float:
+    """Give the most that a cell may hold, as a share of the rows."""
+    return 0.5 / max(prebins, 100)
+
+
+def descend(
+    histogram: Histogram,
+    sums: Floats,
+    limits: tuple[float, float],
+    domain: Ordered,
+    right_closed: bool,
+) -> tuple[Stored, Indices, Indices]:
+    """Build the grid: its thresholds, their places among the spans, and the spans in its way.
+
+    `sums` is the weight before each span. A cell may hold the first of `limits`, or the second once
+    its edges have four significant digits.
+    """
+    low, high = histogram.low, histogram.high
+    steps = domain.steps(_magnitude(histogram, limits[0]))
+    step, factors = next(steps), np.array([[-1, 0, 1]])
+    found, blocked = [], []
+    while True:
+        thresholds = domain.multiples(factors.ravel(), step, right_closed)
+        places, straddled = histogram.locate(thresholds)
+        if straddled.any():
+            blocked.append(places[straddled])
+        found.append((thresholds, places))
+        places = places.reshape(factors.shape)
+        starts, stops, cells = places[:, :-1], places[:, 1:], factors[:, :-1]
+        mass = sums[stops] - sums[starts]
+        heavy = mass > limits[0] * (1 + SLACK)
+        if blocked:
+            straddled = straddled.reshape(factors.shape)
+            heavy &= ~(straddled[:, :-1] | straddled[:, 1:])
+        cells = cells[heavy]
+        divide = low[starts[heavy]] < high[stops[heavy] - 1]
+        divide &= (abs(cells) < 1000) | (mass[heavy] > limits[1] * (1 + SLACK))
+        cells, finer = cells[divide], next(steps, None)
+        if finer is None or not len(cells):
+            break
+        if max(-cells[0], cells[-1]) > 10**16:
+            cells = cells.astype(object)
+        parts, step = int(step // finer), finer
+        factors = cells[:, None] * parts + np.arange(parts + 1)
+    all_thresholds, all_places = map(np.concatenate, zip(*found, strict=True))
+    return all_thresholds, all_places, np.concatenate([np.empty(0, np.intp), *blocked])
+
+
+def counting_grid(sample: Histogram, prebins: int, domain: Ordered, right_closed: bool) -> Stored:
+    """Make thresholds on which rows like `sample` can be counted finely enough for `prebins`."""
+    sums = running(sample.mass)
+    limit = sums[-1] * _MARGIN * cell_share(prebins)
+    thresholds = descend(sample, sums, (limit, limit), domain, right_closed)[0]
+    common = sample.high[sample.mass >= limit]
+    return union([thresholds, common, domain.before(common), _infinite_ends(domain)])
+
+
+def finer_grid(histogram: Histogram, spans: Indices, domain: Ordered, right_closed: bool) -> Stored:
+    """Make thresholds that keep all of a histogram's boundaries and divide some of its spans."""
+    parts = [histogram.high, _infinite_ends(domain)]
+    most = min(max(50_000 // len(spans), 20), 5000)
+    for low, high in zip(
+        histogram.low[spans].tolist(), histogram.high[spans].tolist(), strict=True
+    ):
+        if math.inf in (-low, high):
+            continue
+        start, stop = Fraction(low), Fraction(high)
+        steps = domain.steps(max(-low, high))
+        step = next(steps)
+        for finer in steps:
+            if stop - start > most * finer:
+                break
+            step = finer
+        first, last = start // step, stop // step + 1
+        wide = max(-first, last) >= 2**63
+        factors = np.array(range(first, last + 1), dtype=object if wide else np.int64)
+        parts.append(domain.multiples(factors, step, right_closed))
+    return union(parts)
+
+
+def _infinite_ends(domain: Ordered) -> Stored:
+    """Give thresholds that keep infinities apart from finite values."""
+    if domain.bounds[1] != math.inf:
+        return np.empty(0)
+    return np.append(domain.before(np.array([math.inf])), -math.inf)
+
+
+def _magnitude(histogram: Histogram, tail: float) -> float:
+    """Find how far from 0 the finite values reach, but for `tail` weight at either end."""
+    sums, last = running(histogram.mass), len(histogram) - 1
+    inner = sums.searchsorted([tail, sums[-1] - tail]).clip(1, last + 1) - 1
+    ends = [histogram.low[inner[0]], histogram.high[inner[1]]]
+    if math.inf in map(abs, ends):
+        values = np.concatenate([histogram.low, histogram.high])
+        ends = [0, *values[np.isfinite(values)]]
+    return max(map(abs, ends))  # type: ignore[no-any-return]

@@ -1,0 +1,1 @@
+"""Reading rows: batches, threads and partitions, and the accumulators that they feed."""

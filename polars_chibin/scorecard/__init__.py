@@ -1,0 +1,1 @@
+"""From bins to points."""

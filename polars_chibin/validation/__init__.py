@@ -1,0 +1,1 @@
+"""Frozen bins on other rows."""

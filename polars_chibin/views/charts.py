@@ -1,0 +1,156 @@
+"""Charts, as Vega-Lite specifications. Users' text only ever appears in them as data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+
+import polars as pl
+
+from polars_chibin.bins import tables
+from polars_chibin.bins.feature import Feature
+from polars_chibin.errors import require_choice, require_extra
+from polars_chibin.views.display import printable
+
+if TYPE_CHECKING:
+    import altair as alt
+
+Line: TypeAlias = Literal["bad_rate", "woe"]
+Spec: TypeAlias = dict[str, Any]
+
+_GOOD, _BAD, _INK, _SHADE = "#9ec1de", "#e4704f", "#22303c", "#eeeeee"
+_PERCENT = {"format": ".1~%"}
+
+
+def chart(spec: Spec) -> alt.TopLevelMixin:
+    altair = require_extra("altair", "plot")
+    return altair.Chart.from_dict(spec, validate=True)  # type: ignore[no-any-return]
+
+
+def feature_spec(feature: Feature, line: Line = "bad_rate") -> Spec:
+    """Draw classes as stacked bars and the line over them. Bins that are not regular are shaded."""
+    require_choice("line", line, get_args(Line))
+    table = tables.table([feature])
+    classes = feature.outcome.classes
+    rows = table.to_dicts()
+    bars = [
+        {"bin": row["bin"], "class": name, "rows": count}
+        for row, counts in zip(rows, feature.bin_counts.tolist(), strict=True)
+        for name, count in zip(classes, counts, strict=True)
+    ]
+    x = {
+        "field": "bin",
+        "type": "nominal",
+        "title": None,
+        "scale": {"domain": table["bin"].to_list()},
+        "axis": {"labelAngle": -30, "labelLimit": 150},
+    }
+    colours = {"domain": list(classes)} | ({"range": [_GOOD, _BAD]} if feature.has_woe else {})
+    layers: list[Spec] = [
+        {
+            "transform": [{"filter": "datum.kind != 'regular'"}],
+            "mark": {"type": "rect", "color": _SHADE},
+            "encoding": {"x": x},
+        },
+        {
+            "data": {"values": bars},
+            "mark": {"type": "bar", "tooltip": True, "width": {"band": 0.8}},
+            "encoding": {
+                "x": x,
+                "y": {"field": "rows", "type": "quantitative", "axis": {"grid": False}},
+                "color": {"field": "class", "type": "nominal", "scale": colours, "title": None},
+            },
+        },
+    ]
+    title = printable(feature.name)
+    if feature.has_woe:
+        title += f"  (IV {feature.iv:.3f})"
+        axis = {"orient": "right"} | (_PERCENT if line == "bad_rate" else {})
+        name = "bad rate" if line == "bad_rate" else "WOE"
+        y = {"field": line, "type": "quantitative", "title": name, "axis": axis}
+        path = {
+            "transform": [{"filter": "datum.kind == 'regular'"}],
+            "mark": {"type": "line", "color": _INK},
+        }
+        points = {
+            "mark": {"type": "point", "filled": True, "color": _INK, "opacity": 1, "tooltip": True}
+        }
+        layers.append({"encoding": {"x": x, "y": y}, "layer": [path, points]})
+    return {
+        "title": {"text": title, "anchor": "start", "limit": 480},
+        "width": min(max(56 * len(rows), 340), 1000),
+        "height": 220,
+        "data": {"values": rows},
+        "layer": layers,
+        "resolve": {"scale": {"y": "independent"}},
+        "config": {"legend": {"orient": "top"}, "scale": {"bandPaddingInner": 0}},
+    }
+
+
+def ranking_spec(features: Mapping[str, Feature]) -> Spec:
+    ranked = sorted(features.values(), key=lambda feature: -feature.iv)
+    return {
+        "width": 400,
+        "data": {"values": [{"feature": printable(f.name), "iv": f.iv} for f in ranked]},
+        "mark": {"type": "bar", "color": _GOOD, "tooltip": True},
+        "encoding": {
+            "x": {"field": "iv", "type": "quantitative", "title": "IV"},
+            "y": {
+                "field": "feature",
+                "type": "nominal",
+                "sort": None,
+                "title": None,
+                "axis": {"labelLimit": 260},
+            },
+        },
+    }
+
+
+def drift_spec(evaluated: pl.DataFrame) -> Spec:
+    """Draw one feature's shares, and bad rates if known, by group: the table's second column."""
+    by = evaluated.columns[1]
+    measures = [name for name in ("share", "bad_rate") if name in evaluated.columns]
+    used = evaluated.filter(pl.col("count").sum().over("index") > 0)
+    values = used.select(
+        "index", "bin", *measures, group=pl.nth(1).cast(pl.String).fill_null("null")
+    )
+    bins = values["bin"].unique(maintain_order=True).to_list()
+    shared = {
+        "x": {
+            "field": "group",
+            "type": "ordinal",
+            "sort": None,
+            "title": by,
+            "axis": {"labelOverlap": True},
+        },
+        "color": {
+            "field": "bin",
+            "type": "nominal",
+            "title": None,
+            "scale": {"domain": bins, "scheme": "tableau10" if len(bins) <= 10 else "tableau20"},
+        },
+    }
+    panels = [
+        {
+            "width": 360,
+            "height": 200,
+            "mark": {"type": "bar" if name == "share" else "line", "tooltip": True}
+            | ({} if name == "share" else {"point": True}),
+            "encoding": shared
+            | {
+                "y": {
+                    "field": name,
+                    "type": "quantitative",
+                    "title": name.replace("_", " "),
+                    "axis": _PERCENT,
+                }
+            }
+            | ({"order": {"field": "index", "type": "ordinal"}} if name == "share" else {}),
+        }
+        for name in measures
+    ]
+    return {
+        "title": {"text": printable(evaluated["feature"][0]), "anchor": "start", "limit": 700},
+        "data": {"values": values.to_dicts()},
+        "hconcat": panels,
+    }
