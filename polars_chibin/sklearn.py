@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
 
-from polars_chibin.api.functions import fit
-from polars_chibin.arrays import Floats
-from polars_chibin.bins.expressions import output_name, scored
-from polars_chibin.errors import ChibinError, require_extra
-from polars_chibin.fitting.options import SpecialValues
-from polars_chibin.methods.base import Method
-from polars_chibin.prebins.settings import Missing, Unseen
+from polars_chibin import ChibinError, Method, fit
+from polars_chibin.errors import require_extra
 
 require_extra("sklearn", "sklearn")
 
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin  # noqa: E402
 from sklearn.utils import ClassifierTags, check_array, column_or_1d  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from polars_chibin.fitting.options import SpecialValues
+    from polars_chibin.prebins.settings import Missing, Unseen
 
 __all__ = ["WOEEncoder"]
 
@@ -95,16 +96,17 @@ class WOEEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type
         self.bins_ = bins
         return self
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: Any) -> NDArray[np.float64]:
         """Give the WOE of each column."""
         check_is_fitted(self, "bins_")
         frame = self._frame(X, reset=False)
-        return scored(self.bins_._features, frame, self.bins_.woe()).to_numpy(writable=True)
+        scored = self.bins_.transform(frame)
+        return scored[list(self.get_feature_names_out())].to_numpy(writable=True)
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         """Name the output columns `<feature>_woe`."""
         names = super().get_feature_names_out(input_features)
-        return np.array([output_name(name, "woe") for name in names], dtype=object)
+        return np.array([f"{name}_woe" for name in names], dtype=object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

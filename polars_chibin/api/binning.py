@@ -5,30 +5,27 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
+import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
 from polars_chibin.api.feature_bins import FeatureBins
 from polars_chibin.api.scorecard import Scorecard
-from polars_chibin.bins import tables
+from polars_chibin.bins import edits, tables
 from polars_chibin.bins.expressions import Output, output_name, outputs, transform
 from polars_chibin.bins.feature import Feature
-from polars_chibin.errors import require_names, unknown_name
-from polars_chibin.export import saved as storage
-from polars_chibin.export.saved import FilePath
+from polars_chibin.errors import listing, require_names, unknown_name, warn
+from polars_chibin.export import saved
 from polars_chibin.export.sql import Writer
-from polars_chibin.fitting import refit as adjusting
-from polars_chibin.fitting.flow import partitions_of, sample_of
-from polars_chibin.fitting.options import RunOptions, SampleOptions
+from polars_chibin.export.writing import FilePath
+from polars_chibin.fitting import refit
+from polars_chibin.fitting.options import RunOptions, SampleOptions, source_of
 from polars_chibin.methods.base import Method
 from polars_chibin.scan.frames import Frame, FrameT, Input
-from polars_chibin.scan.source import Source
 from polars_chibin.scorecard import scaling
-from polars_chibin.validation import samples as validation
-from polars_chibin.validation import screening
+from polars_chibin.validation import samples, screening
 from polars_chibin.validation.samples import By
-from polars_chibin.views import charts as plots
-from polars_chibin.views import display, report
+from polars_chibin.views import charts, display, report
 
 if TYPE_CHECKING:
     import altair as alt
@@ -118,15 +115,17 @@ class Binning(Mapping[str, FeatureBins]):
         ChibinError
             If a feature is absent from the frame, or has a type that its bins do not apply to.
         """
-        return transform(self._features, frame, self._expressions(output))
+        return transform(
+            [f.rule for f in self._features.values()], frame, self._expressions(output)
+        )
 
     def save(self, path: FilePath) -> None:
         """Write the bins as JSON, for `load`. The file is replaced only once it is whole."""
-        storage.write(path, self._features.values())
+        saved.write(path, self._features.values())
 
     def plot(self) -> alt.TopLevelMixin:
         """Chart the features' IVs, strongest first. Needs the extra `plot`."""
-        return plots.chart(plots.ranking_spec(self._features))
+        return charts.chart(charts.ranking_spec(self._features))
 
     def report(
         self,
@@ -142,7 +141,7 @@ class Binning(Mapping[str, FeatureBins]):
         """
         if frame is None and (target is not None or by is not None or options):
             raise TypeError("the stability options need a frame")
-        sample = None if frame is None else self._sample(frame, target, by, options)
+        sample = None if frame is None else self._evaluate(frame, target, by, options)
         report.write(path, self._features, sample)
 
     def select(self, names: str | Iterable[str]) -> Binning:
@@ -165,7 +164,7 @@ class Binning(Mapping[str, FeatureBins]):
         [50]
         """
         require_names([name], self, "feature")
-        return self | Binning._of({name: adjusting.merge(self._features[name], indices)})
+        return self | Binning._of({name: edits.merge(self._features[name], indices)})
 
     def refit(
         self,
@@ -180,8 +179,8 @@ class Binning(Mapping[str, FeatureBins]):
         Features keep their special, missing and unseen settings. A refresh also keeps every cut,
         group and merge. `target` and `event` default to the fit's; `weight` does not.
         """
-        source, event = sample_of(frame, target, options)
-        return self | Binning._of(adjusting.refit(self._features, source, methods, event))
+        source, event = source_of(frame, target, options), options.get("event")
+        return self | Binning._of(refit.refit(self._features, source, methods, event))
 
     def evaluate(
         self,
@@ -209,7 +208,7 @@ class Binning(Mapping[str, FeatureBins]):
         DataFrame
             A row for each feature, group and bin, with `fitted_share` and `fitted_woe`.
         """
-        return self._sample(frame, target, by, options).table()
+        return self._evaluate(frame, target, by, options).table()
 
     def stability(
         self,
@@ -227,7 +226,7 @@ class Binning(Mapping[str, FeatureBins]):
             target, also `iv`, and the `ks` and `gini` of the fitted WOE; a negative `gini` means
             that the feature has reversed.
         """
-        return self._sample(frame, target, by, options).stability()
+        return self._evaluate(frame, target, by, options).stability()
 
     def inconsistency(
         self,
@@ -238,8 +237,8 @@ class Binning(Mapping[str, FeatureBins]):
         **options: Unpack[RunOptions],
     ) -> float:
         """Find the share of rows that disagree with most rows in the same bins of all features."""
-        source = Source(partitions_of(frame), target, weight, **options)
-        return validation.inconsistency(self._features, source)
+        source = source_of(frame, target, {"weight": weight, **options})
+        return samples.inconsistency(self._features, source)
 
     def screen(
         self,
@@ -260,7 +259,7 @@ class Binning(Mapping[str, FeatureBins]):
         DataFrame
             `feature`, `keep` and, for those that go, the `reason`; strongest first.
         """
-        source = Source(partitions_of(frame), None, weight, **options)
+        source = source_of(frame, None, {"weight": weight, **options})
         return screening.screen(self._features, source, min_iv, max_psi, max_corr)
 
     def scorecard(
@@ -288,8 +287,20 @@ class Binning(Mapping[str, FeatureBins]):
         decimals
             To which each bin's points are rounded.
         """
-        card = scaling.scale(self._features, coefficients, intercept, points, odds, pdo, decimals)
-        return Scorecard(self, card)
+        scale, betas = (
+            scaling.Scale.of(points, odds, pdo, decimals),
+            scaling.by_feature(self, coefficients),
+        )
+        constant = np.asarray(intercept, float).item()
+        units = scale.spread(
+            constant, {n: beta * self._features[n].scores for n, beta in betas.items()}
+        )
+        if wrong := [name for name, beta in betas.items() if beta > 0]:
+            warn(
+                f"the coefficient of {listing(wrong)} is positive, so safer bins get fewer points; "
+                "a model that predicts bad from WOE should have negative ones"
+            )
+        return Scorecard(self, scale, constant, betas, units)
 
     def to_sql(self, dialect: str, output: Output = "woe") -> dict[str, str]:
         """Map each output column's name to a CASE expression. Needs the extra `sql`.
@@ -305,14 +316,18 @@ class Binning(Mapping[str, FeatureBins]):
         """
         writer = Writer(dialect)
         return {
-            output_name(name, output): writer.text(writer.case(feature, outputs(feature, output)))
+            output_name(name, output): writer.text(
+                writer.case(feature.rule, outputs(feature, output))
+            )
             for name, feature in self._features.items()
         }
 
-    def _sample(
+    def _evaluate(
         self, frame: Frame | Sequence[Frame], target: Input | None, by: By, options: SampleOptions
-    ) -> validation.Sample:
-        return validation.count(self._features, *sample_of(frame, target, options), by)
+    ) -> samples.Evaluation:
+        return samples.evaluate(
+            self._features, source_of(frame, target, options), options.get("event"), by
+        )
 
     def _expressions(self, output: Output) -> list[pl.Expr]:
         return [bins._apply(output).alias(output_name(name, output)) for name, bins in self.items()]

@@ -12,14 +12,12 @@ from polars_chibin.bins import tables
 from polars_chibin.bins.expressions import Lookup, Output, outputs
 from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.notes import all_notes
-from polars_chibin.export import saved as storage
-from polars_chibin.fitting.flow import sample_of
-from polars_chibin.fitting.options import SampleOptions
+from polars_chibin.export import saved
+from polars_chibin.fitting.options import SampleOptions, source_of
 from polars_chibin.methods.consistency import inconsistency
 from polars_chibin.scan.frames import Frame, Input
-from polars_chibin.validation import samples as validation
-from polars_chibin.views import charts as plots
-from polars_chibin.views import display
+from polars_chibin.validation.samples import evaluate
+from polars_chibin.views import charts, display
 from polars_chibin.views.charts import Line
 
 if TYPE_CHECKING:
@@ -48,29 +46,33 @@ class FeatureBins:
     @property
     def dtype(self) -> pl.DataType:
         """The column's type; String for all kinds of text."""
-        return self._feature.domain.dtype
+        return self._feature.rule.domain.dtype
 
     @property
     def cuts(self) -> list[Any] | None:
         """The inner cuts, in ascending order; `None` for categories."""
-        cuts = self._feature.cuts
-        return None if cuts is None else [self._feature.domain.public(cut) for cut in cuts]
+        rule = self._feature.rule
+        return None if rule.categorical else [rule.domain.public(cut) for cut in rule.cuts]
 
     @property
     def groups(self) -> list[list[Any]] | None:
         """The levels of each regular bin; `None` for intervals."""
-        groups, public = self._feature.groups, self._feature.domain.public
-        return None if groups is None else [[public(level) for level in group] for group in groups]
+        rule = self._feature.rule
+        return (
+            [[*map(rule.domain.public, group)] for group in rule.groups]
+            if rule.categorical
+            else None
+        )
 
     @property
     def iv(self) -> float | None:
         """The information value, over all bins; `None` unless there are two classes."""
-        return self._feature.iv if self._feature.has_woe else None
+        return self._feature.gain if self._feature.target.gain_name == "iv" else None
 
     @property
     def inconsistency(self) -> float | None:
         """The share of rows that are not of their bin's largest class; `None` without a target."""
-        counts = self._feature.bin_counts
+        counts = self._feature.bin_sums[: len(self._feature.target.classes)].T
         return inconsistency(counts) if counts.shape[1] > 1 else None
 
     @property
@@ -98,7 +100,7 @@ class FeatureBins:
 
         Special, missing and unseen bins are shaded and not on the line. Needs the extra `plot`.
         """
-        return plots.chart(plots.feature_spec(self._feature, line))
+        return charts.chart(charts.feature_spec(self._feature, line))
 
     def plot_stability(
         self,
@@ -113,12 +115,12 @@ class FeatureBins:
         The arguments are those of `Binning.evaluate`. Needs the extra `plot`.
         """
         features = {self.name: self._feature}
-        sample = validation.count(features, *sample_of(frame, target, options), [by])
-        return plots.chart(plots.drift_spec(sample.table()))
+        sample = evaluate(features, source_of(frame, target, options), options.get("event"), [by])
+        return charts.chart(charts.drift_spec(sample.table()))
 
     def _apply(self, output: Output, column: pl.Expr | None = None) -> pl.Expr:
         if output not in self._lookups:
-            self._lookups[output] = Lookup(self._feature, outputs(self._feature, output))
+            self._lookups[output] = Lookup(self._feature.rule, outputs(self._feature, output))
         return self._lookups[output].on(column)
 
     def __repr__(self) -> str:
@@ -138,11 +140,11 @@ class FeatureBins:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, FeatureBins):
             return NotImplemented
-        own, others = (storage.dump(each._feature) | {"reading": None} for each in (self, other))
+        own, others = (saved.dump(each._feature) | {"reading": None} for each in (self, other))
         return own == others
 
     def __hash__(self) -> int:
-        return hash((self.name, self._feature.cuts))
+        return hash((self.name, *self._feature.rule.cuts))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FeatureBins, (self._feature,)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import Executor
+from collections.abc import Sequence
 from typing import Any, TypeVar, Unpack, overload
 
 import polars as pl
@@ -12,23 +11,20 @@ from polars_chibin.api.binning import Binning
 from polars_chibin.api.scorecard import Scorecard
 from polars_chibin.bins.feature import Feature
 from polars_chibin.errors import ChibinError, require_names
-from polars_chibin.export import saved as storage
-from polars_chibin.export.saved import FilePath
-from polars_chibin.fitting.flow import fit_frame, partitions_of
+from polars_chibin.export import saved
+from polars_chibin.export.writing import FilePath
+from polars_chibin.fitting.flow import fit_frame
 from polars_chibin.fitting.options import (
     Columns,
     CountOptions,
-    Options,
-    RunOptions,
-    SpecialValues,
+    FitOptions,
     choose_columns,
+    divide,
+    source_of,
 )
-from polars_chibin.methods.base import Method
-from polars_chibin.prebins.settings import Missing, Unseen
 from polars_chibin.scan.frames import Frame, Input, expression, require_frame
 from polars_chibin.scan.labels import check_types
 from polars_chibin.scan.source import Source
-from polars_chibin.scorecard import scaling
 
 Saved = TypeVar("Saved", Binning, Scorecard)
 
@@ -38,19 +34,7 @@ def fit(
     columns: Columns = None,
     *,
     target: Input | None = None,
-    event: Any = None,
-    weight: Input | None = None,
-    method: Method | None = None,
-    overrides: Mapping[str, Method] | None = None,
-    special: Sequence[Any] | Mapping[str, SpecialValues] | None = None,
-    missing: Missing | Mapping[str, Missing] = "separate",
-    unseen: Unseen | Mapping[str, Unseen] = "neutral",
-    categorical: str | Iterable[str] | None = None,
-    ordinal: Mapping[str, Sequence[Any]] | None = None,
-    right_closed: bool = True,
-    engine: Any = "auto",
-    executor: Executor | None = None,
-    progress: bool = False,
+    **options: Unpack[FitOptions],
 ) -> Binning:
     """Fit bins to the columns of a frame.
 
@@ -78,17 +62,17 @@ def fit(
         Values that get bins of their own: a list for all columns that can hold them, or a mapping
         from column to a list, or to `{name: [values]}` for shared bins.
     missing
-        `"separate"` for a bin of their own, `"nearest"` to join the regular bin closest in bad
-        rate, or `"riskiest"` to join the worst. It may be a mapping by column.
+        `"separate"` (the default) for a bin of their own, `"nearest"` to join the regular bin
+        closest in bad rate, or `"riskiest"` to join the worst. It may be a mapping by column.
     unseen
-        What a level not seen in training scores: `"neutral"` (WOE 0), `"riskiest"` or `"error"`.
-        It may be a mapping by column.
+        What a level not seen in training scores: `"neutral"` (WOE 0, the default), `"riskiest"` or
+        `"error"`. It may be a mapping by column.
     categorical
         Number columns that hold codes.
     ordinal
         A mapping from column to its levels in order. Only neighbours merge, and `trend` applies.
     right_closed
-        Make intervals `(a, b]`, or else `[a, b)`.
+        Make intervals `(a, b]`, as by default, or else `[a, b)`.
     engine
         Handed to polars.
     executor
@@ -107,11 +91,10 @@ def fit(
     >>> bins["income"].table()["bin"].to_list()[-2:]
     ['-1', 'missing']
     """
-    options = Options(
-        method, overrides, special, missing, unseen, categorical, ordinal, right_closed
+    binning, rest = divide(options, FitOptions)
+    return Binning._of(
+        fit_frame(source_of(frame, target, rest), columns, binning, rest.get("event"))
     )
-    source = Source(partitions_of(frame), target, weight, engine, executor, progress)
-    return Binning._of(fit_frame(source, columns, options, event))
 
 
 def fit_counts(
@@ -162,10 +145,8 @@ def fit_counts(
         for name in (good, bad)
     ]
     rows = pl.concat(halves)  # type: ignore[type-var]
-    given: dict[str, Any] = dict(options)
-    run = {key: given.pop(key) for key in RunOptions.__annotations__ if key in given}
-    source = Source([rows], bad, good, tallied=True, **run)
-    return Binning._of(fit_frame(source, names, Options(**given)))
+    binning, run = divide(options, CountOptions)
+    return Binning._of(fit_frame(Source([rows], bad, good, repeats=True, **run), names, binning))
 
 
 @overload
@@ -194,7 +175,7 @@ def load(path: FilePath, kind: type[Any] | None = None) -> Binning | Scorecard:
     >>> cb.load("bins.json") == bins
     True
     """
-    loaded = storage.read(path, _build)
+    loaded = saved.read(path, _build)
     if kind is not None and not isinstance(loaded, kind):
         raise ChibinError(f"{path} holds a {type(loaded).__name__}, not a {kind.__name__}")
     return loaded
@@ -204,4 +185,4 @@ def _build(features: dict[str, Feature], document: dict[str, Any]) -> Binning | 
     bins = Binning._of(features)
     if "scorecard" not in document:
         return bins
-    return Scorecard(bins, scaling.load(features, document["scorecard"]))
+    return Scorecard._load(bins, document["scorecard"])

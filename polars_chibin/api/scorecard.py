@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
 from polars_chibin.bins import tables
 from polars_chibin.bins.expressions import Lookup
-from polars_chibin.export import saved as storage
-from polars_chibin.export.saved import FilePath
+from polars_chibin.export import saved
+from polars_chibin.export.saved import typed, typed_list
 from polars_chibin.export.sql import Writer
-from polars_chibin.scorecard.scaling import Card
+from polars_chibin.export.writing import FilePath
+from polars_chibin.scorecard.scaling import Scale
 from polars_chibin.views import display
 
 if TYPE_CHECKING:
     from polars_chibin.api.binning import Binning
 
 
+@dataclass(frozen=True, repr=False)
 class Scorecard:
     """Points for every bin, made by `Binning.scorecard`. A higher score means a safer loan.
 
@@ -33,13 +38,11 @@ class Scorecard:
     ['age_points', 'region_points', 'score']
     """
 
-    def __init__(self, bins: Binning, card: Card) -> None:
-        self._bins, self._card = bins, card
-
-    @property
-    def bins(self) -> Binning:
-        """The bins that the points are for."""
-        return self._bins
+    bins: Binning
+    _scale: Scale
+    _intercept: float
+    _coefficients: Mapping[str, float]
+    _units: Mapping[str, tuple[int, ...]]
 
     def table(self) -> pl.DataFrame:
         """List every bin's points, special, missing and unseen bins included.
@@ -49,11 +52,10 @@ class Scorecard:
         DataFrame
             `feature`, `index`, `bin`, `kind`, `woe`, `coefficient` and `points`.
         """
-        card = self._card
-        return pl.DataFrame(tables.identity(card.features.values())).with_columns(
-            woe=pl.concat(pl.Series(feature.woe) for feature in card.features.values()),
-            coefficient=pl.col("feature").replace_strict(card.coefficients),
-            points=pl.concat(map(card.points, card.features)),
+        return pl.DataFrame(tables.identity(features := self.bins._features.values())).with_columns(
+            woe=pl.concat(pl.Series(feature.scores) for feature in features),
+            coefficient=pl.col("feature").replace_strict(self._coefficients),
+            points=pl.concat(lookup.results for lookup in self._lookups.values()),
         )
 
     def points(self) -> list[pl.Expr]:
@@ -63,33 +65,51 @@ class Scorecard:
     def score(self) -> pl.Expr:
         """Make the expression `score`: exactly the sum of the points that `table` prints."""
         total = pl.sum_horizontal(self.points())
-        return (total.round(self._card.decimals) if self._card.decimals else total).alias("score")
+        return (total.round(self._scale.decimals) if self._scale.decimals else total).alias("score")
 
     def to_sql(self, dialect: str) -> dict[str, str]:
         """Map each `<feature>_points`, and `score`, to SQL. See `Binning.to_sql`."""
-        card, writer = self._card, Writer(dialect)
-        features = card.features.items()
-        trees = {f"{name}_points": writer.case(each, card.points(name)) for name, each in features}
-        terms = [writer.case(each, pl.Series(card.units[name])) for name, each in features]
-        trees["score"] = writer.total(terms, card.decimals)
+        writer, lookups = Writer(dialect), self._lookups.items()
+        trees = {f"{name}_points": writer.case(each.rule, each.results) for name, each in lookups}
+        terms = [writer.case(each.rule, pl.Series(self._units[name])) for name, each in lookups]
+        trees["score"] = writer.total(terms, self._scale.decimals)
         return {name: writer.text(tree) for name, tree in trees.items()}
 
     def save(self, path: FilePath) -> None:
         """Write the card and its bins as JSON, for `load`."""
-        storage.write(path, self._card.features.values(), scorecard=self._card.dump())
+        section = {
+            "intercept": self._intercept,
+            **self._scale._asdict(),
+            "coefficients": dict(self._coefficients),
+            "bin_points": {name: each.results.to_list() for name, each in self._lookups.items()},
+        }
+        saved.write(path, self.bins._features.values(), scorecard=section)
+
+    @classmethod
+    def _load(cls, bins: Binning, section: Any) -> Scorecard:
+        """Undo `save`. The saved points stand, whatever this machine's logarithms would give."""
+        points, odds, pdo, intercept = (
+            float(typed(typed(section, dict)[key], int, float))
+            for key in ("points", "odds", "pdo", "intercept")
+        )
+        scale, betas, units = Scale.of(points, odds, pdo, typed(section["decimals"], int)), {}, {}
+        for name, feature in bins._features.items():
+            betas[name] = float(typed(typed(section["coefficients"], dict)[name], int, float))
+            given = typed_list(typed(section["bin_points"], dict)[name], int, float)
+            units[name] = scale.units(np.array(given, float))
+            if len(given) != len(feature.rule.kinds) or feature.target.score_name != "woe":
+                raise ValueError(f"the points of {name!r} do not fit its bins")
+        if not units:
+            raise ValueError("a scorecard needs at least one feature")
+        return cls(bins, scale, intercept, betas, units)
 
     @cached_property
     def _lookups(self) -> dict[str, Lookup]:
-        card = self._card
-        return {name: Lookup(feature, card.points(name)) for name, feature in card.features.items()}
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Scorecard):
-            return NotImplemented
-        return (self._bins, self._card.dump()) == (other._bins, other._card.dump())
+        features, printed = self.bins._features, self._scale.printed
+        return {name: Lookup(features[name].rule, printed(u)) for name, u in self._units.items()}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Scorecard, (self._bins, self._card)
+        return Scorecard, (self.bins, self._scale, self._intercept, self._coefficients, self._units)
 
     def __repr__(self) -> str:
         return display.text_table(self.table())

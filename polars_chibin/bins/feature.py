@@ -1,143 +1,98 @@
-"""One feature's bins and counts, and all that follows from them."""
+"""One feature's rule and sums, and all that follows from them."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from polars_chibin.arrays import Floats, Indices
-from polars_chibin.dtypes import Domain, Value
+from polars_chibin.arrays import Floats
+from polars_chibin.bins.rule import Rule
 from polars_chibin.errors import ChibinError
 from polars_chibin.methods.base import History
-from polars_chibin.prebins.settings import Missing, Special, Unseen
-from polars_chibin.scan.labels import GOOD_BAD
-from polars_chibin.targets import evidence
-
-Kind: TypeAlias = Literal["regular", "special", "missing", "unseen"]
+from polars_chibin.targets.base import Target
 
 
 class Outcome(NamedTuple):
-    """What the counts are of."""
+    """What the sums are of."""
 
-    classes: tuple[str, ...]
-    rows: float  # unweighted
-    whole: bool  # the counts are integers by type
-    target: str | None = None  # the column, unless it was an expression
+    target: Target
+    whole: bool  # the weights are integers by type
+    column: str | None = None  # unless it was an expression
     event: Any = None
     good_label: Any = None
 
 
 @dataclass(frozen=True, eq=False)
 class Feature:
-    """An immutable value that holds no rows.
+    """An immutable value that holds no rows."""
 
-    Every value falls in one *slot*: an interval or a group of levels, a special bin, the missing
-    bin or, for categories, the unseen bin, in that order. A slot is a bin, unless it is a special
-    or missing one that has joined a regular bin.
-    """
-
-    name: str
-    domain: Domain
+    rule: Rule
     outcome: Outcome
-    counts: Floats  # a row for each slot, a column for each class
-    specials: tuple[Special, ...]
-    joins: tuple[int | None, ...]  # the regular bin of each special slot and of the missing one
-    missing: Missing
-    unseen: Unseen
-    right_closed: bool
-    ordered: bool
-    cuts: tuple[Decimal, ...] | None = None
-    groups: tuple[tuple[Value, ...], ...] | None = None
+    sums: Floats  # statistic, condition
     history: Callable[[], History] = History
     notes: tuple[str, ...] = ()
-    reading: Mapping[str, Any] | None = None  # how the command line read it, kept for `apply`
+    reading: Mapping[str, Any] | None = None  # how a file of text spelled the column
 
     @property
-    def regular(self) -> int:
-        """The number of regular bins."""
-        return len(self.cuts or ()) + 1 if self.groups is None else len(self.groups)
+    def name(self) -> str:
+        return self.rule.column
+
+    @cached_property
+    def target(self) -> Target:
+        return self.outcome.target.of(self.sums)
+
+    @cached_property
+    def bin_sums(self) -> Floats:
+        return np.array([np.bincount(self.rule.bins, each) for each in self.sums])
 
     @property
-    def missing_slot(self) -> int:
-        return self.regular + len(self.specials)
+    def regular_sums(self) -> Floats:
+        """The sums of the regular bins, before any other rows joined them."""
+        return self.sums[:, : self.rule.regular]
 
     @cached_property
-    def homes(self) -> Indices:
-        """The bin of each slot."""
-        homes, free = list(range(self.regular)), iter(range(self.regular, len(self.counts)))
-        homes += [next(free) if join is None else join for join in self.joins]
-        return np.array(homes if self.groups is None else [*homes, next(free)], dtype=np.intp)
+    def scores(self) -> Floats:
+        """The WOE that each bin scores."""
+        self._require_rate()
+        scores = self.target.scores(self.bin_sums)
+        if self.rule.categorical and self.rule.unseen == "riskiest":
+            riskiest = self._riskiest(self.bin_sums[:, : self.rule.regular])
+            scores[-1] = scores[-1] if riskiest is None else scores[riskiest]
+        return scores
 
     @cached_property
-    def kinds(self) -> list[Kind]:
-        """The kind of each bin."""
-        kinds: list[Kind] = ["regular"] * self.regular
-        kinds += ["special" for join in self.joins[:-1] if join is None]
-        if self.joins[-1] is None:
-            kinds.append("missing")
-        return kinds if self.groups is None else [*kinds, "unseen"]
+    def gain(self) -> float:
+        """The IV."""
+        self._require_rate()
+        return float(self.target.gain(self.bin_sums).sum())
 
-    @cached_property
-    def bin_counts(self) -> Floats:
-        counts = np.zeros((len(self.kinds), self.counts.shape[1]))
-        np.add.at(counts, self.homes, self.counts)
-        return counts
+    def with_missing_placed(self) -> Feature:
+        """Let missing rows join a regular bin, as their policy says and the sums allow."""
+        rule, place, profile = self.rule, self.rule.missing_place, self.target.profile
+        if rule.missing == "separate" or "missing" not in rule.kinds or not self.regular_sums.any():
+            return self
+        if rule.missing == "riskiest":
+            chosen = self._riskiest(self.regular_sums)
+        elif self.sums[:, place].any():
+            distance = np.abs(profile(self.regular_sums) - profile(self.sums[:, [place]]))
+            chosen = int(np.nanargmin(distance.sum(axis=0).round(12)))
+        else:
+            return self  # without missing rows there is no rate to be near
+        bins: Any = (*rule.bins[:place], chosen, *rule.bins[place + 1 :])
+        return replace(self, rule=rule.leading_to(bins))
 
-    @property
-    def weighted(self) -> bool:
-        return not math.isclose(self.counts.sum(), self.outcome.rows)
+    def _riskiest(self, sums: Floats) -> int | None:
+        return int(np.nanargmax(self.target.rate(sums).round(12))) if sums.any() else None
 
-    @property
-    def has_woe(self) -> bool:
-        return self.outcome.classes == GOOD_BAD
-
-    @cached_property
-    def class_shares(self) -> Floats:
-        """Each bin's share of the goods, and of the bads."""
-        if not self.has_woe:
-            classes = len(self.outcome.classes)
+    def _require_rate(self) -> None:
+        if self.target.score_name is None:
+            classes = len(self.target.classes)
             how = "without a target" if classes == 1 else f"on {classes} classes"
             raise ChibinError(
                 f"feature {self.name!r} was fitted {how}, so it has no WOE; "
                 "fit it on a two-class target, or use its labels or indices"
             )
-        return evidence.shares(self.bin_counts.T)
-
-    @cached_property
-    def woe(self) -> Floats:
-        """The WOE that each bin scores."""
-        goods, bads = self.class_shares
-        woe = evidence.woe(goods, bads, self.outcome.rows)
-        if self.groups is not None and self.unseen == "riskiest":
-            riskiest = _riskiest(self.bin_counts[: self.regular])
-            woe[-1] = woe[-1] if riskiest is None else woe[riskiest]
-        return woe
-
-    @cached_property
-    def iv(self) -> float:
-        goods, bads = self.class_shares
-        return float(evidence.iv(goods, bads, self.outcome.rows).sum())
-
-    def with_missing_placed(self) -> Feature:
-        """Let the missing slot join a regular bin, as its policy says and the counts allow."""
-        regular, missing = self.counts[: self.regular], self.counts[self.missing_slot]
-        if self.missing == "separate" or self.joins[-1] is not None or not regular.any():
-            return self
-        if self.missing == "riskiest":
-            home = _riskiest(regular)
-        elif missing.any():
-            distance = np.abs(evidence.shares(regular) - evidence.shares(missing)).sum(axis=1)
-            home = int(np.nanargmin(distance.round(12)))
-        else:
-            return self  # without missing rows there is no bad rate to be near
-        return replace(self, joins=(*self.joins[:-1], home))
-
-
-def _riskiest(counts: Floats) -> int | None:
-    return int(np.nanargmax(evidence.shares(counts)[:, 1].round(12))) if counts.any() else None

@@ -16,7 +16,6 @@ from polars_chibin.bins.expressions import (
     Lookup,
     check_columns,
     check_levels,
-    level_slots,
     output_name,
     outputs,
 )
@@ -31,6 +30,7 @@ from polars_chibin.cli.reader import Reader
 from polars_chibin.errors import ChibinError, listing, require_extra, warn
 from polars_chibin.export import saved as storage
 from polars_chibin.export.sql import Writer
+from polars_chibin.export.writing import replacing
 from polars_chibin.scan.frames import expression
 from polars_chibin.views.display import text_table
 
@@ -76,8 +76,8 @@ def fit(args: Namespace) -> str:
 
         bins = reader.run(columns, job)
         for name, feature in bins._features.items():
-            reader.check_levels(name, [level for group in feature.groups or () for level in group])
-    if len(classes := next(iter(bins._features.values())).outcome.classes) > 2:
+            reader.check_levels(name, [level for group in feature.rule.groups for level in group])
+    if len(classes := next(iter(bins._features.values())).target.classes) > 2:
         warn(f"the target has the classes {listing(classes)}, so the bins have no WOE")
     if args.out:
         features = bins._features.values()
@@ -107,7 +107,7 @@ def apply(args: Namespace) -> str:
     results = {name: outputs(feature, args.output) for name, feature in bins._features.items()}
     if args.output == "cut" and args.out.suffix.lower() in SEPARATORS:
         results = {name: pl.Series(map(inert, labels)) for name, labels in results.items()}
-    with _reader(args, paths, bins, bins) as reader, storage.replacing(args.out) as draft:
+    with _reader(args, paths, bins, bins) as reader, replacing(args.out) as draft:
         if taken := [n for name in bins if (n := output_name(name, args.output)) in reader.schema]:
             raise ChibinError(
                 f"{paths[0]} already has the columns {listing(taken)}; drop them first"
@@ -116,13 +116,13 @@ def apply(args: Namespace) -> str:
         def job() -> None:
             values = {name: reader.value(reader.name(name)).alias(name) for name in bins}
             features = reader.raw().select(values.values())
-            check_columns(bins._features, features)
-            check_levels(bins._features, features)
+            check_columns(rules := [f.rule for f in bins._features.values()], features)
+            check_levels(rules, features)
             # Each output column first holds the parsed values, so that they are parsed once.
             names = {name: output_name(name, args.output) for name in bins}
             rows = reader.raw().with_columns(values[name].alias(names[name]) for name in bins)
             scores = (
-                Lookup(feature, results[name]).on(expression(names[name]))
+                Lookup(feature.rule, results[name]).on(expression(names[name]))
                 for name, feature in bins._features.items()
             )
             sink(
@@ -143,7 +143,7 @@ def stability(args: Namespace) -> str:
         fitted = next(iter(bins._features.values())).outcome
         if (
             args.event is None
-            and (args.target or "").casefold() == (fitted.target or "\0").casefold()
+            and (args.target or "").casefold() == (fitted.column or "\0").casefold()
         ):
             args.event = None if fitted.event is None else str(fitted.event)
 
@@ -200,9 +200,9 @@ def _as_fitted(reader: Reader, bins: cb.Binning) -> list[Column]:
     return [
         Column(
             reader.name(name),
-            feature.domain.dtype,
+            feature.rule.domain.dtype,
             feature.reading or {},
-            list(level_slots(feature)) if feature.domain.dtype == pl.String else (),
+            list(feature.rule.listed) if feature.rule.domain.dtype == pl.String else (),
         )
         for name, feature in bins._features.items()
     ]

@@ -17,7 +17,7 @@ from polars_chibin.cli.cells import CELL, by_distinct
 from polars_chibin.cli.reader import Reader
 from polars_chibin.dtypes import domain_of
 from polars_chibin.errors import ChibinError, warn
-from polars_chibin.prebins.settings import if_held
+from polars_chibin.prebins.settings import as_value_if_possible
 from polars_chibin.scan.frames import expression
 
 METHODS: dict[str, Any] = {
@@ -86,7 +86,7 @@ def with_outcome(
     elif event is not None and dtype == pl.Boolean:
         event = {"true": True, "1": True, "false": False, "0": False}.get(event.lower(), event)
     elif event is not None and (domain := domain_of(dtype)):
-        event = next((domain.public(value) for value in if_held(domain, event)), event)
+        event = next((domain.public(value) for value in as_value_if_possible(domain, event)), event)
     return rows, options | {"target": target, "event": event}
 
 
@@ -107,12 +107,14 @@ def special_of(
             if named:
                 columns = [reader.name(column)]
             else:
-                is_number = bool(if_held(numbers, value))
+                is_number = bool(as_value_if_possible(numbers, value))
                 domains = {
                     n: domain_of(schema[n]) for n in names if schema[n].is_numeric() == is_number
                 }
                 columns = [
-                    name for name, domain in domains.items() if domain and if_held(domain, value)
+                    name
+                    for name, domain in domains.items()
+                    if domain and as_value_if_possible(domain, value)
                 ]
             if not columns:
                 warn(f"no column can hold the special value {value!r}")

@@ -10,7 +10,7 @@ import polars as pl
 
 from polars_chibin.cli.files import IPC, NDJSON, PARQUET
 from polars_chibin.errors import ChibinError
-from polars_chibin.scan.source import progress_bar
+from polars_chibin.scan.passes import progress_bar
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 

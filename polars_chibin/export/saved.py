@@ -4,50 +4,29 @@ from __future__ import annotations
 
 import json
 import math
-import os
-import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 import polars as pl
 
-from polars_chibin.bins.expressions import level_slots
 from polars_chibin.bins.feature import Feature, Outcome
+from polars_chibin.bins.rule import Rule
 from polars_chibin.dtypes import Domain, Ordered, Value, dump_type, load_type
 from polars_chibin.errors import ChibinError, first_line, require_choice
+from polars_chibin.export.writing import FilePath, replacing
 from polars_chibin.methods.base import History
 from polars_chibin.prebins.settings import Missing, Special, Unseen
-from polars_chibin.scan.labels import GOOD_BAD, MAX_CLASSES, NO_TARGET
+from polars_chibin.targets.classes import MAX_CLASSES, BinaryTarget, ClassTarget, NoTarget
 
 FORMAT, VERSION = "polars_chibin", 1
 MAX_BYTES = 2**30
 
-FilePath: TypeAlias = str | os.PathLike[str]
 Loaded = TypeVar("Loaded")
-
+_HISTORY = {"n_bins": int, "chi2": float, "reason": str, "iv": float}
 _compact = partial(json.dumps, ensure_ascii=False, allow_nan=False)
-
-
-@contextmanager
-def replacing(path: FilePath) -> Iterator[Path]:
-    """Offer a file to write, which takes the place of `path` only once it is whole."""
-    final = Path(path).resolve()
-    if not final.parent.is_dir():
-        raise FileNotFoundError(f"there is no folder {str(Path(path).parent)!r} to write in")
-    draft = final.with_name(f".{secrets.token_hex(6)}.tmp")
-    try:
-        yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        if final.exists():
-            draft.chmod(final.stat().st_mode)
-        draft.replace(final)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write(path: FilePath, features: Iterable[Feature], **sections: Any) -> None:
@@ -98,33 +77,40 @@ def read(path: FilePath, build: Callable[[dict[str, Feature], dict[str, Any]], L
 
 
 def dump(feature: Feature) -> dict[str, Any]:
-    domain, outcome = feature.domain, feature.outcome
-    if feature.groups is None:
-        rule: dict[str, Any] = {"cuts": [domain.dump(cut) for cut in feature.cuts or ()]}
-    else:
-        rule = {"groups": [[domain.dump(level) for level in group] for group in feature.groups]}
-    counts = feature.counts.tolist()
+    rule, domain, outcome, target = (
+        feature.rule,
+        feature.rule.domain,
+        feature.outcome,
+        feature.target,
+    )
+    regular: dict[str, Any] = {"cuts": [domain.dump(cut) for cut in rule.cuts]}
+    if rule.categorical:
+        regular = {"groups": [[domain.dump(level) for level in group] for group in rule.groups]}
+    *joins, missing = (
+        i if i < rule.regular else None for _, i in rule.of_kind("special", "missing")
+    )
+    counts = feature.sums[: len(target.classes)].T.tolist()
     return {
         "name": feature.name,
         "type": dump_type(domain),
-        **rule,
-        "right_closed": feature.right_closed,
-        "ordered": feature.ordered,
+        **regular,
+        "right_closed": rule.right_closed,
+        "ordered": rule.ordered,
         "special": [
             {"name": name, "values": [domain.dump(value) for value in values], "joins": join}
-            for (name, values), join in zip(feature.specials, feature.joins, strict=False)
+            for (name, values), join in zip(rule.specials, joins, strict=True)
         ],
-        "missing": {"policy": feature.missing, "joins": feature.joins[-1]},
-        "unseen": feature.unseen,
-        "target": outcome.target,
+        "missing": {"policy": rule.missing, "joins": missing},
+        "unseen": rule.unseen,
+        "target": outcome.column,
         "event": outcome.event,
         "good_label": outcome.good_label,
-        "classes": list(outcome.classes),
-        "rows": outcome.rows,
+        "classes": list(target.classes),
+        "rows": round(sum(target.rows(target.totals)), 3),
         "counts": [[int(count) for count in row] for row in counts] if outcome.whole else counts,
         "notes": list(feature.notes),
         "reading": feature.reading,
-        "history": {key: list(column) for key, column in feature.history()._asdict().items()},
+        "history": dict(zip(_HISTORY, map(list, feature.history()), strict=True)),
     }
 
 
@@ -145,48 +131,68 @@ def typed_list(values: Any, *kinds: type | None) -> tuple[Any, ...]:
 
 
 def _load(saved: dict[str, Any]) -> Feature:
-    domain = load_type(typed(saved["type"], dict))
-    specials, missing = typed_list(saved["special"], dict), typed(saved["missing"], dict)
+    rule, classes = _rule(saved), typed_list(saved["classes"], str)
     counts = [typed_list(row, int, float) for row in typed(saved["counts"], list)]
-    require_choice("missing", missing["policy"], get_args(Missing))
-    require_choice("unseen", saved["unseen"], get_args(Unseen))
-    feature = Feature(
-        name=typed(saved["name"], str),
-        domain=domain,
+    sums, rows = np.array(counts, dtype=np.float64).T, float(typed(saved["rows"], int, float))
+    kind = {each().classes: each for each in (BinaryTarget, NoTarget)}.get(classes, ClassTarget)
+    faults = {
+        "its classes are not valid": kind is ClassTarget
+        and not 2 < len(set(classes)) == len(classes) <= MAX_CLASSES,
+        "its counts do not fit its bins": sums.shape != (len(classes), len(rule.conditions)),
+        "a count is out of range": not ((sums >= 0) & (sums < 1e100)).all(),
+        "a class has no rows": not (sums.sum(axis=-1) > 0).all(),
+        "its number of rows is out of range": not 1 <= rows < 1e100,
+        "a value is in two bins": len(rule.listed)
+        < sum(len(getattr(each, "values", ())) for each in rule.conditions),
+    }
+    for fault, found in faults.items():
+        if found:
+            raise ValueError(f"feature {rule.column!r}: {fault}")
+    _compact(saved["reading"]).encode()  # it is kept as it is, so it must be fit to write
+    return Feature(
+        rule=rule,
         outcome=Outcome(
-            classes=typed_list(saved["classes"], str),
-            rows=float(typed(saved["rows"], int, float)),
+            target=kind(names=classes, weighting="sampling"),
             whole=all(isinstance(count, int) for row in counts for count in row),
-            target=typed(saved["target"], str, None),
+            column=typed(saved["target"], str, None),
             event=typed(saved["event"], str, int, float, bool, None),
             good_label=typed(saved["good_label"], str, int, float, bool, None),
         ),
-        counts=np.array(counts, dtype=np.float64),
-        specials=tuple(
-            Special(typed(each["name"], str, None), _values(domain, each["values"]))
-            for each in specials
-        ),
-        joins=tuple(typed(each["joins"], int, None) for each in (*specials, missing)),
-        missing=missing["policy"],
-        unseen=saved["unseen"],
-        right_closed=typed(saved["right_closed"], bool),
-        ordered=typed(saved["ordered"], bool),
+        sums=np.vstack([sums, sums * (rows / sums.sum())]),
         notes=typed_list(saved["notes"], str),
         reading=typed(saved["reading"], dict, None),
         history=_history(typed(saved["history"], dict)),
-        **_rule(domain, saved),
     )
-    _compact(feature.reading).encode()  # it is kept as it is, so it must be fit to write
-    _check(feature)
-    return feature
 
 
-def _rule(domain: Domain, saved: dict[str, Any]) -> dict[str, Any]:
+def _rule(saved: dict[str, Any]) -> Rule:
+    domain = load_type(typed(saved["type"], dict))
+    specials, missing = typed_list(saved["special"], dict), typed(saved["missing"], dict)
+    require_choice("missing", missing["policy"], get_args(Missing))
+    require_choice("unseen", saved["unseen"], get_args(Unseen))
+    regular: dict[str, Any]
     if "groups" in saved and "cuts" not in saved:
-        return {"groups": tuple(_values(domain, group) for group in typed(saved["groups"], list))}
-    if "groups" in saved or not isinstance(domain, Ordered):
+        regular = {"groups": [_values(domain, group) for group in typed(saved["groups"], list)]}
+    elif "groups" in saved or not isinstance(domain, Ordered):
         raise ValueError(f"a column of {domain.family} cannot have these cuts")
-    return {"cuts": domain.cuts(typed_list(saved["cuts"], int, float, str))}
+    else:
+        regular = {"cuts": domain.cuts(typed_list(saved["cuts"], int, float, str))}
+    rule = Rule.of(
+        [Special(typed(s["name"], str, None), _values(domain, s["values"])) for s in specials],
+        **regular,
+        column=typed(saved["name"], str),
+        domain=domain,
+        right_closed=typed(saved["right_closed"], bool),
+        ordered=typed(saved["ordered"], bool),
+        missing=missing["policy"],
+        unseen=saved["unseen"],
+    )
+    joins = {
+        i: typed(s["joins"], int, None) for i, s in enumerate((*specials, missing), rule.regular)
+    }
+    if not all(join is None or 0 <= join < rule.regular for join in joins.values()):
+        raise ValueError(f"feature {rule.column!r}: a bin joins one that is not there")
+    return rule.leading_to(i if joins.get(i) is None else joins[i] for i in rule.bins)
 
 
 def _values(domain: Domain, saved: Any) -> tuple[Value, ...]:
@@ -197,34 +203,11 @@ def _values(domain: Domain, saved: Any) -> tuple[Value, ...]:
 
 
 def _history(saved: dict[str, Any]) -> Callable[[], History]:
-    kinds = {"n_bins": int, "chi2": float, "reason": str, "iv": float}
-    history = History(*(typed_list(saved[key], kind) for key, kind in kinds.items()))
-    lengths = {len(column) for column in (*history[:3], history.iv or history.chi2)}
+    history = History(*(typed_list(saved[key], kind) for key, kind in _HISTORY.items()))
+    lengths = {len(column) for column in (*history[:3], history.gain or history.chi2)}
     if len(lengths) > 1 or not all(0 < n_bins < 2**32 for n_bins in history.n_bins):
         raise ValueError("the history's columns do not fit each other")
     return partial(History, *history)
-
-
-def _check(feature: Feature) -> None:
-    """Check that the parts of a feature fit each other."""
-    counts, classes = feature.counts, feature.outcome.classes
-    slots = feature.missing_slot + (1 if feature.groups is None else 2)
-    listed = [*(feature.groups or ()), *(special.values for special in feature.specials)]
-    many = 2 < len(set(classes)) == len(classes) <= MAX_CLASSES
-    faults = {
-        "its classes are not valid": not (classes in (GOOD_BAD, NO_TARGET) or many),
-        "its counts do not fit its bins": counts.shape != (slots, len(classes)),
-        "a count is out of range": not ((counts >= 0) & (counts < 1e100)).all(),
-        "a class has no rows": not (np.atleast_2d(counts).sum(axis=0) > 0).all(),
-        "its number of rows is out of range": not 1 <= feature.outcome.rows < 1e100,
-        "a value is in two bins": len(level_slots(feature)) < sum(map(len, listed)),
-        "a bin joins one that is not there": any(
-            join is not None and not 0 <= join < feature.regular for join in feature.joins
-        ),
-    }
-    for fault, found in faults.items():
-        if found:
-            raise ValueError(f"feature {feature.name!r}: {fault}")
 
 
 def _object(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:

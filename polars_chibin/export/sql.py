@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from polars_chibin.bins.feature import Feature
+from polars_chibin.bins.rule import Among, Between, Condition, Rule
 from polars_chibin.dtypes import Value
 from polars_chibin.dtypes.decimals import plain, shift
 from polars_chibin.dtypes.numbers import Numbers, Reals
@@ -37,26 +37,15 @@ class Writer:
     def name(self, name: str) -> str:
         return self.text(self.exp.to_identifier(name, quoted=True))
 
-    def case(self, feature: Feature, results: pl.Series) -> Any:
-        """Map a feature's column to one of `results` for each bin, as its expressions do."""
-        exp, column = self.exp, _Column(self, feature)
-        outputs = results.gather(feature.homes).to_list()
-        missing = self._result(outputs[feature.missing_slot])
+    def case(self, rule: Rule, results: pl.Series) -> Any:
+        """Map a rule's column to one of `results` for each bin, as its expressions do."""
+        exp, column, outputs = self.exp, _Column(self, rule), results.to_list()
+        *branches, (_, last) = rule.in_matching_order()
+        ifs = [exp.If(this=column.meets(c), true=self._result(outputs[i])) for c, i in branches]
         if results.dtype.is_float():  # one branch sets the type of all
-            missing = exp.cast(missing, "double")
-        branches = [exp.If(this=column.is_missing(), true=missing)]
-        conditions = [
-            (column.among(special.values), slot)
-            for slot, special in enumerate(feature.specials, feature.regular)
-        ]
-        if feature.groups is None:
-            conditions += [(column.left_of(c), slot) for slot, c in enumerate(feature.cuts or ())]
-            rest = self._result(outputs[feature.regular - 1])
-        else:
-            conditions += [(column.among(group), slot) for slot, group in enumerate(feature.groups)]
-            rest = exp.null() if feature.unseen == "error" else self._result(outputs[-1])
-        branches += [exp.If(this=when, true=self._result(outputs[s])) for when, s in conditions]
-        return exp.Case(ifs=branches, default=rest)
+            ifs[0].set("true", exp.cast(ifs[0].args["true"], "double"))
+        refused = rule.categorical and rule.unseen == "error"
+        return exp.Case(ifs=ifs, default=exp.null() if refused else self._result(outputs[last]))
 
     def total(self, terms: Sequence[Any], decimals: int) -> Any:
         """Add integers that count units of the last of `decimals`."""
@@ -88,9 +77,18 @@ class Writer:
 class _Column:
     """Conditions on one feature's column."""
 
-    def __init__(self, writer: Writer, feature: Feature) -> None:
+    def __init__(self, writer: Writer, rule: Rule) -> None:
         self.writer, self.exp = writer, writer.exp
-        self.feature, self.domain = feature, feature.domain
+        self.rule, self.domain = rule, rule.domain
+
+    def meets(self, condition: Condition) -> Any:
+        """Test a condition, given that those before it in matching order have failed."""
+        match condition:
+            case Between(_, high) if high is not None:
+                return self.left_of(high)
+            case Among(values):
+                return self.among(values)
+        return self.is_missing()
 
     def is_missing(self) -> Any:
         exp, zero = self.exp, self.writer.number("0")
@@ -104,7 +102,7 @@ class _Column:
 
     def left_of(self, cut: Decimal) -> Any:
         least, greatest = self._spellings(cut)
-        if self.feature.right_closed:
+        if self.rule.right_closed:
             return self.exp.LTE(this=self._value(), expression=greatest)
         return self.exp.LT(this=self._value(), expression=least)
 
@@ -131,9 +129,9 @@ class _Column:
     def _column(self) -> Any:
         if self.writer.sqlite:  # it would read a name in double quotes as text if no column has it
             return self.exp.Column(
-                this=self.exp.Var(this=f"`{self.feature.name.replace('`', '``')}`")
+                this=self.exp.Var(this=f"`{self.rule.column.replace('`', '``')}`")
             )
-        return self.exp.column(self.exp.to_identifier(self.feature.name, quoted=True))
+        return self.exp.column(self.exp.to_identifier(self.rule.column, quoted=True))
 
     def _value(self) -> Any:
         """Give the column; SQLite, which keeps times as ISO text, needs it in one spelling."""
@@ -192,6 +190,6 @@ class _Column:
 
     def _cannot(self, why: str) -> ChibinError:
         return ChibinError(
-            f"feature {self.feature.name!r} cannot be written in SQL: {why}; "
+            f"feature {self.rule.column!r} cannot be written in SQL: {why}; "
             "fit it as a number or a coarser time"
         )

@@ -11,7 +11,7 @@ import polars as pl
 
 from polars_chibin.bins.expressions import Lookup, outputs
 from polars_chibin.bins.labels import labels_of
-from polars_chibin.fitting.flow import fit_columns, inspect
+from polars_chibin.fitting.flow import fit_columns
 from polars_chibin.fitting.options import Options
 from polars_chibin.prebins.settings import Settings
 from polars_chibin.scan.frames import Input, expression
@@ -32,7 +32,7 @@ def fitted(
 ) -> pl.Expr:
     if target is None and result != "cut":
         raise TypeError(f"fit_{result} needs a target")
-    query = _Query(result, target, weight, event, Options(**options))
+    query = _Query(result, target, weight, event, Options(options))
     # Each column that `column` expands to is planned by itself.
     return column.pipe_with_dtype(query.plan)
 
@@ -73,13 +73,15 @@ class _Query:
         target = None if self.target is None else names[1]
         source = Source([frame], target, None if self.weight is None else names[-1], threaded=False)
         try:
-            feature = fit_columns(source, [settings], self.event, inspect(source)[2])[name]
+            feature = fit_columns(source, [settings], self.event)[name]
         except TooFewClassesError:
             return pl.Series(dtype=self._dtype).clear(1 if self.result == "iv" else rows)
         if self.result == "iv":
-            return pl.Series([feature.iv])
-        results = pl.Series(labels_of(feature)) if self.result == "cut" else outputs(feature, "woe")
-        return frame.select(Lookup(feature, results).on()).to_series()
+            return pl.Series([feature.gain])
+        results = (
+            pl.Series(labels_of(feature.rule)) if self.result == "cut" else outputs(feature, "woe")
+        )
+        return frame.select(Lookup(feature.rule, results).on()).to_series()
 
 
 def _first(inputs: list[tuple[pl.Expr, pl.DataType]]) -> pl.Expr:

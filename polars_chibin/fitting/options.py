@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
 from typing import Any, TypeAlias, TypedDict, get_args
 
 import polars as pl
@@ -15,6 +14,7 @@ from polars_chibin.errors import (
     listing,
     require_choice,
     require_names,
+    unknown_name,
     warn,
 )
 from polars_chibin.methods.base import GivenGroups, Method
@@ -25,12 +25,14 @@ from polars_chibin.prebins.settings import (
     Settings,
     Special,
     Unseen,
-    about,
+    as_value_if_possible,
+    as_values,
     distinct,
-    held,
-    if_held,
+    naming_column,
     require_method,
 )
+from polars_chibin.scan.frames import Frame, Input
+from polars_chibin.scan.source import Source, partitions_of
 
 SpecialValues: TypeAlias = Sequence[Any] | Mapping[str, Sequence[Any]]
 Columns: TypeAlias = str | Iterable[str] | pl.Expr | None
@@ -82,43 +84,58 @@ class FitOptions(RowOptions, BinOptions, RunOptions, total=False):
     """All options of `fit` but the target."""
 
 
-@dataclass(frozen=True)
+def source_of(frame: Frame | Sequence[Frame], target: Input | None, options: Any) -> Source:
+    """Make a source from the options that say which rows to count, and refuse any others."""
+    _require_known(options, SampleOptions)
+    return Source(
+        partitions_of(frame), target, **{k: v for k, v in options.items() if k != "event"}
+    )
+
+
+def divide(options: Any, declared: type) -> tuple[Options, dict[str, Any]]:
+    """Check the options that a function has `declared`, and part those of binning from the rest."""
+    _require_known(options, declared)
+    rest = dict(options)
+    return Options({key: rest.pop(key) for key in BinOptions.__annotations__ if key in rest}), rest
+
+
+def _require_known(options: Iterable[str], declared: type) -> None:
+    if unknown := [option for option in options if option not in declared.__annotations__]:
+        raise TypeError(unknown_name(unknown[0], declared.__annotations__, "option"))
+
+
 class Options:
-    """The checked options of a fit."""
+    """Checked `BinOptions`, with their defaults."""
 
-    method: Method | None = None
-    overrides: Mapping[str, Method] | None = None
-    special: Sequence[Any] | Mapping[str, SpecialValues] | None = None
-    missing: Missing | Mapping[str, Missing] = "separate"
-    unseen: Unseen | Mapping[str, Unseen] = "neutral"
-    categorical: str | Iterable[str] | None = None
-    ordinal: Mapping[str, Sequence[Any]] | None = None
-    right_closed: bool = True
-
-    def __post_init__(self) -> None:
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        _require_known(given, BinOptions)
+        self.method = _DEFAULT_METHOD if given.get("method") is None else given["method"]
+        self.overrides, self.ordinal = given.get("overrides"), given.get("ordinal")
+        self.missing, self.unseen = given.get("missing", "separate"), given.get("unseen", "neutral")
+        self.right_closed, self.special = given.get("right_closed", True), given.get("special")
         for option in ("overrides", "ordinal"):
             if not isinstance(getattr(self, option), Mapping | None):
                 raise TypeError(f"{option} must be a mapping by column")
-        if self.method is not None:
-            require_method(self.method)
-        for method in (self.overrides or {}).values():
+        for method in (self.method, *(self.overrides or {}).values()):
             require_method(method)
         for option, allowed in (("missing", Missing), ("unseen", Unseen)):
-            given = getattr(self, option)
-            for choice in given.values() if isinstance(given, Mapping) else [given]:
+            choices = getattr(self, option)
+            for choice in choices.values() if isinstance(choices, Mapping) else [choices]:
                 require_choice(option, choice, get_args(allowed))
         if not isinstance(self.right_closed, bool):
             raise TypeError(f"right_closed must be True or False, got {self.right_closed!r}")
         if not isinstance(self.special, Mapping | None):
-            object.__setattr__(self, "special", _special_values(self.special))
-        codes = [self.categorical] if isinstance(self.categorical, str) else self.categorical
-        object.__setattr__(self, "categorical", sequence("categorical", codes or ()))
+            self.special = _special_values(self.special)
+        codes = given.get("categorical")
+        self.categorical = sequence(
+            "categorical", [codes] if isinstance(codes, str) else codes or ()
+        )
 
     def named_columns(self) -> list[str]:
         """List the columns that options refer to."""
         by_column = (self.overrides, self.special, self.missing, self.unseen, self.ordinal)
         names = [name for given in by_column if isinstance(given, Mapping) for name in given]
-        return [*names, *(self.categorical or ())]
+        return [*names, *self.categorical]
 
     def settings(self, name: str, dtype: pl.DataType) -> Settings:
         domain = domain_of(dtype)
@@ -127,17 +144,17 @@ class Options:
                 f"column {name!r} has type {dtype}, which cannot be binned; "
                 "convert it to numbers or text, or leave it out"
             )
-        method = (self.overrides or {}).get(name) or self.method or _DEFAULT_METHOD
+        method = (self.overrides or {}).get(name, self.method)
         ordinal = (self.ordinal or {}).get(name)
         declared = (
-            name in (self.categorical or ())
+            name in self.categorical
             or ordinal is not None
             or isinstance(method.resolution, GivenGroups)
         )
-        with about(name):
+        with naming_column(name):
             specials = self._specials(name, domain)
             if ordinal is not None:
-                ordinal = distinct(domain, held(domain, sequence("ordinal levels", ordinal)))
+                ordinal = distinct(domain, as_values(domain, sequence("ordinal levels", ordinal)))
         return Settings(
             name,
             domain,
@@ -153,15 +170,19 @@ class Options:
 
     def _specials(self, name: str, domain: Domain) -> tuple[Special, ...]:
         if not isinstance(self.special, Mapping):
-            values = dict.fromkeys(v for g in self.special or () for v in if_held(domain, g))
+            values = dict.fromkeys(
+                v for g in self.special or () for v in as_value_if_possible(domain, g)
+            )
             specials = [Special(None, (value,)) for value in values]
         elif isinstance(given := self.special.get(name, ()), Mapping):
             specials = [
-                Special(str(title), held(domain, _special_values(values)))
+                Special(str(title), as_values(domain, _special_values(values)))
                 for title, values in given.items()
             ]
         else:
-            specials = [Special(None, (value,)) for value in held(domain, _special_values(given))]
+            specials = [
+                Special(None, (value,)) for value in as_values(domain, _special_values(given))
+            ]
         if not all(special.values for special in specials):
             raise ValueError("a special bin needs at least one value")
         distinct(domain, [value for special in specials for value in special.values])

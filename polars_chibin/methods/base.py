@@ -5,13 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from polars_chibin.arrays import Floats, Indices
-from polars_chibin.targets import evidence
+from polars_chibin.targets.base import Sums, Target
 
 Prebins: TypeAlias = int | Sequence[Any] | None
 
@@ -57,41 +56,30 @@ Resolution: TypeAlias = Quantiles | ExactQuantiles | Widths | GivenCuts | GivenG
 
 @dataclass(frozen=True)
 class Table:
-    """The class counts of one feature's pre-bins.
+    """The sums of one feature's pre-bins: a row for each statistic, a column for each pre-bin."""
 
-    Counts are whole numbers, so that ties between statistics are exact and the last digits of a sum
-    of weights decide nothing. `unit` of them make one row in a significance test.
-    """
-
-    counts: Floats  # a row for each pre-bin; with two classes, goods and then bads
-    aside: Floats  # the same for the special and missing bins
-    rows: float  # unweighted
-    unit: int = 1
+    target: Target
+    sums: Floats
+    others: Floats  # the same for the special, missing and unseen bins
     ordered: bool = True
 
     def __len__(self) -> int:
-        return len(self.counts)
+        return int(self.sums.shape[1])
 
-    @property
-    def classes(self) -> int:
-        return int(self.counts.shape[1])
-
-    @cached_property
-    def totals(self) -> Floats:
-        """The rows of each class, special and missing ones included."""
-        totals: Floats = self.counts.sum(axis=0) + self.aside.sum(axis=0)
-        return totals
+    def bins(self, boundaries: Iterable[int] | None = None) -> list[Sums]:
+        """List the sums between boundaries in Python's numbers. Its integers cannot overflow."""
+        sums = self.sums if boundaries is None else pool(self.sums, boundaries)
+        return (sums.astype(np.int64) if self.target.whole else sums).T.tolist()  # type: ignore[no-any-return]
 
     def cumulative(self) -> Floats:
-        """Count the rows before each boundary; boundary `i` is where pre-bin `i` starts."""
-        sums = np.zeros((len(self) + 1, self.classes))
-        self.counts.cumsum(axis=0, out=sums[1:])
+        """Sum the rows before each boundary; boundary `i` is where pre-bin `i` starts."""
+        sums = np.zeros((len(self.sums), len(self) + 1))
+        self.sums.cumsum(axis=1, out=sums[:, 1:])
         return sums
 
-    def iv(self, counts: Floats) -> Floats:
-        """Compute the IV of bins with these goods and bads, which run along the last axis."""
-        goods, bads = counts[..., 0] / self.totals[0], counts[..., 1] / self.totals[1]
-        return evidence.iv(goods, bads, self.rows)
+    def gain(self, boundaries: Iterable[int]) -> float:
+        """Compute the gain of the regular bins between these boundaries."""
+        return float(self.target.gain(pool(self.sums, boundaries)).sum())
 
 
 class History(NamedTuple):
@@ -100,7 +88,7 @@ class History(NamedTuple):
     n_bins: tuple[int, ...] = ()
     chi2: tuple[float, ...] = ()
     reason: tuple[str, ...] = ()
-    iv: tuple[float, ...] = ()  # empty unless there are two classes
+    gain: tuple[float, ...] = ()  # empty if the target has none
 
 
 @dataclass(frozen=True)
@@ -126,8 +114,8 @@ class Method(ABC):
     def supervised(self) -> bool:
         return True
 
-    def check_classes(self, classes: int) -> None:  # noqa: B027
-        """Raise `ValueError` if the method cannot work with this many classes."""
+    def check_target(self, target: Target) -> None:  # noqa: B027
+        """Raise `ValueError` if the method cannot work with this kind of target."""
 
 
 class SingleMethod(Method):
@@ -168,11 +156,11 @@ def resolution_of(prebins: Prebins) -> Resolution:
     return Quantiles(prebins)
 
 
-def pool(counts: Floats, boundaries: Iterable[int]) -> Floats:
-    """Add up the rows of `counts` between boundaries, which may repeat."""
-    edges = np.array([0, *boundaries, len(counts)])
+def pool(sums: Floats, boundaries: Iterable[int]) -> Floats:
+    """Add up the last axis of `sums` between boundaries, which may repeat."""
+    edges = np.array([0, *boundaries, sums.shape[-1]])
     filled = edges[1:] > edges[:-1]
-    pooled = np.zeros((len(filled), counts.shape[1]))
-    if len(counts):
-        pooled[filled] = np.add.reduceat(counts, edges[:-1][filled])
+    pooled = np.zeros((*sums.shape[:-1], len(filled)))
+    if sums.shape[-1]:
+        pooled[..., filled] = np.add.reduceat(sums, edges[:-1][filled], axis=-1)
     return pooled

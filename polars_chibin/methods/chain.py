@@ -4,32 +4,28 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Callable, Iterator, Sequence
+from itertools import starmap
 from operator import add
 from typing import TypeAlias
 
 import numpy as np
 
-from polars_chibin.arrays import Floats
 from polars_chibin.methods.base import History, Table
-from polars_chibin.targets.chi_square import Statistic
+from polars_chibin.targets.base import Sums, Test
 
-Counts: TypeAlias = Sequence[int]
 Merge: TypeAlias = tuple[int, str]  # the boundary that went, and the reason
 
 
-def integers(counts: Floats) -> list[list[int]]:
-    """Turn whole-numbered floats into Python integers, which cannot overflow."""
-    if counts.max() < 2**63:
-        return counts.astype(np.int64).tolist()  # type: ignore[no-any-return]
-    return [[int(count) for count in row] for row in counts]
+def added(left: Sums, right: Sums) -> Sums:
+    return [*map(add, left, right)]
 
 
 class Chain:
     """Bins in a doubly linked list. A bin goes by the boundary at which it starts."""
 
-    def __init__(self, counts: Sequence[Counts]) -> None:
-        self.counts = list(counts)
-        self.end = len(counts)
+    def __init__(self, sums: Sequence[Sums]) -> None:
+        self.sums = list(sums)
+        self.end = len(sums)
         self.before = list(range(-1, self.end))
         self.after = list(range(1, self.end + 1))
         self.size = self.end
@@ -46,11 +42,11 @@ class Chain:
             start = self.after[start]
         return found
 
-    def bins(self) -> list[Counts]:
-        return [self.counts[start] for start in self.starts()]
+    def bins(self) -> list[Sums]:
+        return [self.sums[start] for start in self.starts()]
 
-    def pair(self, boundary: int) -> tuple[Counts, Counts]:
-        return self.counts[self.before[boundary]], self.counts[boundary]
+    def pair(self, boundary: int) -> tuple[Sums, Sums]:
+        return self.sums[self.before[boundary]], self.sums[boundary]
 
     def sides(self, start: int) -> list[int]:
         """List the inner boundaries of the bin at `start`."""
@@ -61,17 +57,17 @@ class Chain:
         start, stop = self.before[boundary], self.after[boundary]
         self.merges.append((boundary, reason))
         self.size -= 1
-        self.counts[start] = tuple(map(add, self.counts[start], self.counts[boundary]))
+        self.sums[start] = added(self.sums[start], self.sums[boundary])
         self.after[start], self.before[stop] = stop, start
-        self.counts[boundary] = ()
+        self.sums[boundary] = ()
         return start
 
-    def weakest(self, score: Callable[[Counts, Counts], float]) -> Iterator[tuple[float, int]]:
+    def weakest(self, score: Test) -> Iterator[tuple[float, int]]:
         """Offer the boundary with the lowest score, the leftmost among equals, again and again.
 
         The caller merges it or stops. Each round takes O(log n).
         """
-        counts, before, after, end = self.counts, self.before, self.after, self.end
+        sums, before, after, end = self.sums, self.before, self.after, self.end
         scores: list[float | None] = [None] * end
         heap = [(score(*self.pair(boundary)), boundary) for boundary in self.starts()[1:]]
         for value, boundary in heap:
@@ -85,28 +81,28 @@ class Chain:
             scores[boundary] = None
             for side in (before[boundary], after[boundary]):
                 if 0 < side < end:
-                    value = score(counts[before[side]], counts[side])
+                    value = score(sums[before[side]], sums[side])
                     if value != scores[side]:
                         scores[side] = value
                         heapq.heappush(heap, (value, side))
 
 
-def replay(table: Table, merges: Sequence[Merge], statistic: Statistic) -> History:
+def replay(table: Table, merges: Sequence[Merge], make_test: Callable[[], Test]) -> History:
     """Make `merges` again from the pre-bins of `table`, and record each."""
     if not merges:
         return History()
-    chain, pairs = Chain(integers(table.counts)), []
+    chain, pairs = Chain(table.bins()), []
     for boundary, reason in merges:
         pairs.append(chain.pair(boundary))
         chain.merge(boundary, reason)
     history = History(
         n_bins=tuple(range(len(table) - 1, len(chain) - 1, -1)),
-        chi2=tuple(statistic(table.unit, left, right) for left, right in pairs),
+        chi2=tuple(starmap(make_test(), pairs)),
         reason=tuple(reason for _, reason in merges),
     )
-    if table.classes != 2:
+    if table.target.gain_name is None:
         return history
-    sides = np.array(pairs, dtype=np.float64)
-    losses = table.iv(sides).sum(axis=1) - table.iv(sides.sum(axis=1))
-    iv = table.iv(table.counts).sum() + table.iv(table.aside).sum() - losses.cumsum()
-    return history._replace(iv=tuple(iv.tolist()))
+    gain, sides = table.target.gain, np.array(pairs, dtype=np.float64).T
+    losses = gain(sides).sum(axis=0) - gain(sides.sum(axis=1))
+    gains = gain(table.sums).sum() + gain(table.others).sum() - losses.cumsum()
+    return history._replace(gain=tuple(gains.tolist()))

@@ -21,9 +21,10 @@ from polars_chibin.methods.base import (
     Table,
     resolution_of,
 )
-from polars_chibin.methods.chain import Chain, Counts, Merge, integers, replay
+from polars_chibin.methods.chain import Chain, Merge, replay
 from polars_chibin.methods.consistency import Cells
-from polars_chibin.targets.chi_square import critical_value, pearson
+from polars_chibin.targets.base import Sums, Target, Test
+from polars_chibin.targets.chi_square import critical_value
 
 # The papers start at 0.5 and leave the rest open.
 _LEVELS = (0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.01, 0.005, 0.001, 1e-4, 1e-5)
@@ -47,7 +48,7 @@ class _Chi2Family(JointMethod):
         return resolution_of(self.prebins)
 
     def choose_all(self, tables: Sequence[Table], cells: Indices, counts: Floats) -> list[Choice]:
-        data = Cells(cells, counts)
+        data, target = Cells(cells, counts), tables[0].target
         start = self._measure(data.counts)
         limit = self._limit(start)
         features = [_Feature(table) for table in tables]
@@ -92,7 +93,7 @@ class _Chi2Family(JointMethod):
         return [
             Choice(
                 feature.starts[1:],
-                history=partial(replay, feature.table, feature.merges, self._statistic),
+                history=partial(replay, feature.table, feature.merges, partial(self._test, target)),
                 notes=self._notes(start),
                 why_one_bin=f"deselected, as the {self._measure_name} holds without it",
             )
@@ -104,7 +105,7 @@ class _Chi2Family(JointMethod):
         if len(feature) < 2:
             return []
         chain = Chain(feature.bins)
-        for margin, boundary in chain.weakest(partial(self._margin, level, feature.table.unit)):
+        for margin, boundary in chain.weakest(self._margin(level, feature.table.target)):
             if margin > 0:
                 break
             chain.merge(boundary, "")
@@ -116,12 +117,11 @@ class _Chi2Family(JointMethod):
     def _notes(self, start: float) -> tuple[str, ...]:
         return ()
 
-    @staticmethod
-    def _statistic(unit: int, left: Counts, right: Counts) -> float:
-        return pearson(unit, left, right)
+    def _test(self, target: Target) -> Test:
+        return target.test()
 
     @abstractmethod
-    def _margin(self, level: int, unit: int, left: Counts, right: Counts) -> float:
+    def _margin(self, level: int, target: Target) -> Test:
         """Measure how far a pair is above the threshold; the lowest merges first."""
 
     @abstractmethod
@@ -134,7 +134,7 @@ class _Feature:
 
     def __init__(self, table: Table) -> None:
         self.table = table
-        self._chain = Chain(integers(table.counts) if len(table) else [])
+        self._chain = Chain(table.bins())
         self.merges: list[Merge] = self._chain.merges
         self.merge([], "")
 
@@ -176,13 +176,14 @@ class Chi2(_Chi2Family):
         super().__post_init__()
         checks.share(self, "max_inconsistency")
 
-    @staticmethod
-    def _statistic(unit: int, left: Counts, right: Counts) -> float:
+    def _test(self, target: Target) -> Test:
         # The paper expects 0.1 in both cells of a class that neither bin has.
-        return pearson(unit, left, right) + 0.2 * (len(left) - _classes(left, right))
+        test, classes = target.test(), len(target.classes)
+        return lambda left, right: test(left, right) + 0.2 * _absent(classes, left, right)
 
-    def _margin(self, level: int, unit: int, left: Counts, right: Counts) -> float:
-        return self._statistic(unit, left, right) - _threshold(level, len(left) - 1)
+    def _margin(self, level: int, target: Target) -> Test:
+        test, threshold = self._test(target), _threshold(level, target.freedom)
+        return lambda left, right: test(left, right) - threshold
 
     def _measure(self, counts: Floats) -> float:
         return consistency.inconsistency(counts)
@@ -215,8 +216,17 @@ class ModifiedChi2(_Chi2Family):
     prebins: Prebins = 1000
     _measure_name: ClassVar[str] = "level of consistency"
 
-    def _margin(self, level: int, unit: int, left: Counts, right: Counts) -> float:
-        return pearson(unit, left, right) - _threshold(level, _freedom(left, right))
+    def _margin(self, level: int, target: Target) -> Test:
+        test, classes = target.test(), len(target.classes)
+
+        def margin(left: Sums, right: Sums) -> float:
+            freedom = max(classes - _absent(classes, left, right) - 1, 1)
+            return (test(left, right) - _threshold(level, freedom)) / self._spread(freedom)
+
+        return margin
+
+    def _spread(self, freedom: int) -> float:
+        return 1
 
     def _measure(self, counts: Floats) -> float:
         return consistency.impure_share(counts)
@@ -244,17 +254,13 @@ class ExtendedChi2(ModifiedChi2):
 
     _measure_name: ClassVar[str] = "misclassification bound"
 
-    def _margin(self, level: int, unit: int, left: Counts, right: Counts) -> float:
-        return super()._margin(level, unit, left, right) / math.sqrt(2 * _freedom(left, right))
+    def _spread(self, freedom: int) -> float:
+        return math.sqrt(2 * freedom)
 
     def _measure(self, counts: Floats) -> float:
         return consistency.error_bound(counts)
 
 
-def _classes(left: Counts, right: Counts) -> int:
-    return sum(1 for a, b in zip(left, right, strict=True) if a or b)
-
-
-def _freedom(left: Counts, right: Counts) -> int:
-    """Count degrees of freedom from the classes that the two bins have."""
-    return max(_classes(left, right) - 1, 1)
+def _absent(classes: int, left: Sums, right: Sums) -> int:
+    """Count the classes that neither bin has."""
+    return sum(1 for k in range(classes) if not (left[k] or right[k]))

@@ -4,15 +4,10 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise, takewhile
-from operator import sub
+from itertools import accumulate, takewhile
 
-import numpy as np
-
-from polars_chibin.arrays import Floats
 from polars_chibin.errors import require_choice
 from polars_chibin.methods import checks
 from polars_chibin.methods.base import (
@@ -23,13 +18,11 @@ from polars_chibin.methods.base import (
     Table,
     resolution_of,
 )
-from polars_chibin.methods.chain import Chain, Counts, Merge, integers, replay
-from polars_chibin.methods.limits import Trend, bins_between, check_limits, least_size, real_losses
-from polars_chibin.methods.trend import violations
-from polars_chibin.targets.chi_square import STATISTICS, StatisticName, critical_value
-
-Score = Callable[[Counts, Counts], float]
-Measure = Callable[[Counts], int]
+from polars_chibin.methods.chain import Chain, Merge, added, replay
+from polars_chibin.methods.limits import Floor, Limits, Trend, check_limits, real_losses
+from polars_chibin.methods.trend import first_tie, violations
+from polars_chibin.targets.base import Target, Test
+from polars_chibin.targets.chi_square import STATISTICS, StatisticName
 
 
 @dataclass(frozen=True)
@@ -90,129 +83,79 @@ class ChiMerge(SingleMethod):
         return resolution_of(self.prebins)
 
     def choose(self, table: Table) -> Choice:
-        trend = self.trend if table.classes == 2 and table.ordered else None
-        sums = table.cumulative()
-        columns = integers(sums.T)
-        ends = self._fill_ends(table, columns)
-        before = [[column[edge] for edge in ends.edges] for column in columns[:2]]
-        runs = []
-        for dropped in violations(before[0], before[1], trend):
-            run = ends.copy()
-            run.add([(ends.edges[i], "trend") for i in dropped])
-            self._finish(run, table, columns, trend)
-            runs.append(run)
-        best = _highest_iv(table, sums, runs)
-        stages = [(self._limit(option), edges) for option, edges in best.stages]
+        limits, make_test = Limits.of(self, table), partial(table.target.test, self.statistic)
+        ends, runs = _fill_ends(table, limits), []
+        for dropped in violations(table.target, table.bins(ends.boundaries), limits.trend):
+            run = ends.without([(ends.boundaries[i - 1], "trend") for i in dropped])
+            runs.append(self._finish(run, table, limits, make_test()))
+        best = runs[0]
+        if len(runs) > 1:  # rounding decides nothing, so the first of equal gains wins
+            best = max(runs, key=lambda run: round(table.gain(run.boundaries), 13))
+        reasons = [f"{option}={getattr(self, option)!r}" for _, option in best.merges]
         return Choice(
-            best.edges[1:-1],
-            history=partial(replay, table, best.merges, STATISTICS[self.statistic]),
-            losses=real_losses(table, sums, stages) if table.classes == 2 else {},
-            why_one_bin=f"no split meets {stages[-1][0]}" if stages else "",
+            best.boundaries,
+            history=partial(replay, table, best.merges, make_test),
+            losses=real_losses(table, best.merges, reasons),
+            why_one_bin=f"no split meets {reasons[-1]}" if reasons else "",
         )
 
-    def _floors(self, table: Table) -> list[tuple[str, Measure, int]]:
-        """List what each bin must hold: the option, how a bin is measured, and the least."""
-        floors: list[tuple[str, Measure, int]] = [
-            ("min_bin_size", sum, least_size(table, self.min_bin_size))
-        ]
-        if table.classes == 2:
-            floors.append(("min_class_count", min, self.min_class_count * table.unit))
-        return floors
-
-    def _fill_ends(self, table: Table, columns: list[list[int]]) -> _Run:
-        """Grow the end bins until they hold enough. No answer could keep these boundaries."""
-        run = _Run(list(range(len(table) + 1)), [], [])
-        for option, measure, least in self._floors(table):
-            inner = run.edges[1:-1]
-            low = list(takewhile(lambda i: measure([c[i] for c in columns]) < least, inner))  # noqa: B023
-            rest = reversed(inner[len(low) :])
-            high = takewhile(lambda i: measure([c[-1] - c[i] for c in columns]) < least, rest)  # noqa: B023
-            run.add([(boundary, option) for boundary in (*low, *high)])
-        return run
-
-    def _finish(
-        self, run: _Run, table: Table, columns: list[list[int]], trend: Trend | None
-    ) -> None:
+    def _finish(self, run: _Run, table: Table, limits: Limits, test: Test) -> _Run:
         """Enforce the limits that come after the trend."""
-        starts = run.edges
-        before = zip(*([column[i] for i in starts] for column in columns), strict=True)
-        chain = Chain([tuple(map(sub, stop, start)) for start, stop in pairwise(before)])
-        score = partial(STATISTICS[self.statistic], table.unit)
-
-        def end_stage() -> None:
-            run.add([(starts[boundary], reason) for boundary, reason in chain.merges])
-            chain.merges.clear()
-
-        for option, measure, least in self._floors(table):
-            _merge_small(chain, score, measure, least, option)
-            end_stage()
-        self._merge_alike(chain, score, table.classes)
-        while trend in ("peak", "valley") and (tie := _first_tie(chain)):
-            # A merge across the turn can leave two neighbours with one bad rate.
+        chain = Chain(table.bins(run.boundaries))
+        for floor in limits.floors:
+            _merge_small(chain, table.target, test, floor)
+        self._merge_alike(chain, test, limits)
+        while limits.trend in ("peak", "valley") and (tie := first_tie(table.target, chain)):
+            # A merge across the turn can leave two neighbours with one rate.
             chain.merge(tie, "trend")
-            self._merge_alike(chain, score, table.classes)
-        end_stage()
+            self._merge_alike(chain, test, limits)
+        return run.without([(run.boundaries[i - 1], reason) for i, reason in chain.merges])
 
-    def _merge_alike(self, chain: Chain, score: Score, classes: int) -> None:
+    def _merge_alike(self, chain: Chain, test: Test, limits: Limits) -> None:
         """Run Kerber's loop: merge the pair with the lowest statistic, and repeat."""
-        critical = -1.0 if self.alpha is None else critical_value(self.alpha, classes - 1)
-        cap = self.max_bins or math.inf
         counts = range(len(chain), 1, -1)
-        for bins, (chi2, boundary) in zip(counts, chain.weakest(score), strict=False):
-            if chi2 <= critical and bins > self.min_bins:
+        for bins, (chi2, boundary) in zip(counts, chain.weakest(test), strict=False):
+            if limits.critical is not None and chi2 <= limits.critical and bins > self.min_bins:
                 chain.merge(boundary, "alpha")
-            elif bins > cap:
+            elif bins > limits.max_bins:
                 chain.merge(boundary, "max_bins")
             else:
                 break
 
-    def _limit(self, option: str) -> str:
-        return f"{option}={getattr(self, option)!r}"
 
-
-@dataclass
+@dataclass(frozen=True)
 class _Run:
-    """One way through the limits."""
+    """One way through the limits: the boundaries that remain, and the merges that led there."""
 
-    edges: list[int]  # the boundaries that remain, with both ends
+    boundaries: list[int]
     merges: list[Merge]
-    stages: list[tuple[str, list[int]]]  # the limit that ended each stage, and the edges after
 
-    def copy(self) -> _Run:
-        return _Run(self.edges, self.merges.copy(), self.stages.copy())
-
-    def add(self, merges: list[Merge]) -> None:
-        if merges:
-            gone = {boundary for boundary, _ in merges}
-            self.edges = [edge for edge in self.edges if edge not in gone]
-            self.merges += merges
-            self.stages.append((merges[-1][1], self.edges))
+    def without(self, merges: list[Merge]) -> _Run:
+        gone = {boundary for boundary, _ in merges}
+        return _Run([kept for kept in self.boundaries if kept not in gone], self.merges + merges)
 
 
-def _merge_small(chain: Chain, score: Score, measure: Measure, least: int, reason: str) -> None:
-    """Join each bin that measures under `least`, smallest first, to its more alike neighbour."""
-    heap = [(sum(chain.counts[i]), i) for i in chain.starts() if measure(chain.counts[i]) < least]
+def _fill_ends(table: Table, limits: Limits) -> _Run:
+    """Grow the end bins until they hold enough. No answer could keep these boundaries."""
+    bins, reasons = table.bins(), dict[int, str]()
+    for floor in limits.floors:
+        first = takewhile(floor.lacks, accumulate(bins[:-1], added))
+        last = takewhile(floor.lacks, accumulate(bins[:0:-1], added))
+        for boundary, _ in (*enumerate(first, 1), *zip(range(len(bins))[::-1], last, strict=False)):
+            reasons.setdefault(boundary, floor.option)
+    return _Run(list(range(1, len(bins))), []).without(list(reasons.items()))
+
+
+def _merge_small(chain: Chain, target: Target, test: Test, floor: Floor) -> None:
+    """Join each bin that is under the floor, smallest first, to its more alike neighbour."""
+    sums = chain.sums
+    heap = [(target.size(sums[i]), i, sums[i]) for i in chain.starts() if floor.lacks(sums[i])]
     heapq.heapify(heap)
     while heap and len(chain) > 1:
-        size, start = heapq.heappop(heap)
-        if sum(chain.counts[start]) != size:
+        _, start, small = heapq.heappop(heap)
+        if sums[start] is not small:
             continue  # the bin has been merged since this entry was made
-        boundary = min(chain.sides(start), key=lambda side: score(*chain.pair(side)))
-        start = chain.merge(boundary, reason)
-        if measure(chain.counts[start]) < least:
-            heapq.heappush(heap, (sum(chain.counts[start]), start))
-
-
-def _first_tie(chain: Chain) -> int | None:
-    for boundary in chain.starts()[1:]:
-        (good1, bad1), (good2, bad2) = chain.pair(boundary)
-        if good1 * bad2 == bad1 * good2:
-            return boundary
-    return None
-
-
-def _highest_iv(table: Table, sums: Floats, runs: Sequence[_Run]) -> _Run:
-    if len(runs) == 1:
-        return runs[0]
-    bins, starts = bins_between(sums, [run.edges for run in runs])
-    return runs[int(np.add.reduceat(table.iv(bins), starts).round(13).argmax())]
+        boundary = min(chain.sides(start), key=lambda side: test(*chain.pair(side)))
+        start = chain.merge(boundary, floor.option)
+        if floor.lacks(sums[start]):
+            heapq.heappush(heap, (target.size(sums[start]), start, sums[start]))

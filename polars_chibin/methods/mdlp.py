@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class MDLP(Splitting):
         offers: list[tuple[float, int, int, int]] = []
 
         def offer(start: int, stop: int) -> None:
-            if stop - start > 1 and (split := _split(sums[start : stop + 1], table.unit)):
+            if stop - start > 1 and (split := _split(table.target, sums[:, start : stop + 1])):
                 heapq.heappush(offers, (-split[0], start + split[1], start, stop))
 
         offer(0, len(table))
@@ -49,11 +50,12 @@ class MDLP(Splitting):
         return Choice(sorted(boundaries))
 
 
-def _split(sums: Floats, unit: int) -> tuple[float, int] | None:
+def _split(target: Any, sums: Floats) -> tuple[float, int] | None:
     """Find an interval's best split and the bits that it saves, if the criterion accepts it."""
-    lefts, rights = sums[1:-1] - sums[0], sums[-1] - sums[1:-1]
-    best = first_best(-(_bits(lefts) + _bits(rights)))
-    parts = np.array([sums[-1] - sums[0], lefts[best], rights[best]]) / unit
+    sides = sums[:, 1:-1] - sums[:, :1], sums[:, -1:] - sums[:, 1:-1]
+    best = first_best(-np.add(*(_bits(target.counts(side).T) for side in sides)))
+    left, right = (np.array(target.effective(side[:, best])) for side in sides)
+    parts = np.array([left + right, left, right])
     bits, sizes, classes = _bits(parts), parts.sum(axis=1), (parts > 0).sum(axis=1)
     saved = bits[0] - bits[1] - bits[2]
     delta = math.log2(3 ** int(classes[0]) - 2) - (classes * bits / sizes) @ [1, -1, -1]

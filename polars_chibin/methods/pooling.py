@@ -5,11 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from polars_chibin.arrays import Floats, Indices, Mask
+from polars_chibin.targets.base import Target
 from polars_chibin.targets.chi_square import critical_value
 
-_FEW_LEVELS = 12
-_FEWEST_ROWS = 10
-_ALPHA = 0.001
+_FEW_LEVELS = 12  # sorting so few adds little noise, and analysts expect to see each
+_FEWEST_ROWS = 10  # smaller levels would spoil the chi-square approximation
+_ALPHA = 0.001  # strict, since a column of noise that passes gets a large IV
 
 
 def doubtful(rows: Floats) -> Mask:
@@ -59,16 +60,15 @@ def _rows_needed(rows: Floats) -> float:
     return float(1 / correlation - 1)
 
 
-def order(counts: Floats) -> Indices:
-    """Sort levels by bad rate; with more classes, along the main axis of their class shares.
+def order(target: Target, sums: Floats) -> Indices:
+    """Sort levels by rate; with many classes, along the main axis of their class shares.
 
     Ties keep their order, and so does everything without a target.
     """
-    sizes = counts.sum(axis=1)
-    shares = counts / sizes[:, None]
-    if counts.shape[1] <= 2 or not len(counts):
-        return np.argsort(shares[:, -1], kind="stable")
-    centred = shares - counts.sum(axis=0) / sizes.sum()
-    axis = np.linalg.eigh((centred.T * sizes) @ centred)[1][:, -1]
+    profiles, sizes = target.profile(sums), target.size(sums)
+    if len(profiles) <= 2 or not len(sizes):
+        return np.argsort(profiles[-1].round(13), kind="stable")
+    centred = profiles - (profiles @ sizes / sizes.sum())[:, None]
+    axis = np.linalg.eigh((centred * sizes) @ centred.T)[1][:, -1]
     axis *= np.sign(axis[abs(axis) > 1e-9][-1])
-    return np.argsort((centred @ axis).round(12), kind="stable")
+    return np.argsort((axis @ centred).round(12), kind="stable")

@@ -26,7 +26,7 @@ class _TopDown(Splitting):
     _one_bin_a_class: ClassVar[bool] = True
 
     def choose(self, table: Table) -> Choice:
-        sums = table.cumulative()
+        sums = table.cumulative()[: len(table.target.classes)].T
         present = sums[-1] > 0
         sums = sums[:, present] / sums[-1].sum()
         classes = int(present.sum())

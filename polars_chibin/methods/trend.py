@@ -1,55 +1,63 @@
-"""The merges that make a bad rate follow a trend, by pooling adjacent violators."""
+"""The merges that make a rate follow a trend, by pooling adjacent violators."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
+from polars_chibin.methods.chain import Chain
 from polars_chibin.methods.limits import Trend
+from polars_chibin.targets.base import Sums, Target
 
 # Turns to try for a peak or a valley. Trying each of many more would take quadratic time.
 _MAX_TURNS = 256
 
+Rates = Sequence[tuple[float, float]]  # each as its numerator and denominator
 
-def violations(goods: list[int], bads: list[int], trend: Trend | None) -> Iterator[list[int]]:
-    """List, for each way to follow `trend`, the boundaries that must go, in order.
 
-    `goods` and `bads` count the rows before each boundary.
-    """
+def violations(target: Target, bins: Sequence[Sums], trend: Trend | None) -> Iterator[list[int]]:
+    """List, for each way to follow `trend`, the boundaries that must go, in order."""
     if trend is None:
         yield []
+        return
+    rates = [target.rate_terms(sums) for sums in bins]
+    upside_down = [(-above, below) for above, below in rates]
     if trend in ("ascending", "monotonic"):
-        yield _rising(goods, bads)[0]
+        yield _rising(rates, target.tolerance)[0]
     if trend in ("descending", "monotonic"):
-        yield _rising(bads, goods)[0]
-    if trend == "peak":
-        yield from _peaks(goods, bads)
-    if trend == "valley":
-        yield from _peaks(bads, goods)
+        yield _rising(upside_down, target.tolerance)[0]
+    if trend in ("peak", "valley"):
+        yield from _peaks(rates if trend == "peak" else upside_down, target.tolerance)
 
 
-def _rising(goods: Sequence[int], bads: Sequence[int]) -> tuple[list[int], list[int]]:
-    """List the boundaries to drop for a rising bad rate, and how many go for each prefix."""
-    kept, dropped, done = [0, 1], [], [0, 0]
-    for stop in range(2, len(goods)):
-        good, bad = goods[stop], bads[stop]
-        while len(kept) > 1:
-            start, middle = kept[-2], kept[-1]
-            good_mid, bad_mid = goods[middle], bads[middle]
-            left_odds = (bad_mid - bads[start]) * (good - good_mid)
-            if left_odds < (bad - bad_mid) * (good_mid - goods[start]):
-                break
-            dropped.append(kept.pop())
-        kept.append(stop)
+def first_tie(target: Target, chain: Chain) -> int | None:
+    """Find a boundary between two bins of one rate."""
+    for left, right in pairwise(chain.starts()):
+        if abs(target.rate(chain.sums[left]) - target.rate(chain.sums[right])) <= target.tolerance:
+            return right
+    return None
+
+
+def _rising(rates: Rates, tolerance: float) -> tuple[list[int], list[int]]:
+    """List the boundaries to drop for a rising rate, and how many go for each prefix."""
+    kept: list[tuple[int, float, float, float]] = []  # where a bin starts, its terms and its rate
+    dropped, done = [], [0]
+    for start, (above, below) in enumerate(rates):
+        while kept and kept[-1][3] >= above / below - tolerance:
+            dropped.append(start)
+            start, more_above, more_below, _ = kept.pop()
+            above, below = above + more_above, below + more_below
+        kept.append((start, above, below, above / below))
         done.append(len(dropped))
     return dropped, done
 
 
-def _peaks(goods: list[int], bads: list[int]) -> Iterator[list[int]]:
-    n = len(goods) - 1
-    left, left_done = _rising(goods, bads)
-    mirrored, right_done = _rising([-x for x in goods[::-1]], [-x for x in bads[::-1]])
+def _peaks(rates: Rates, tolerance: float) -> Iterator[list[int]]:
+    n = len(rates)
+    left, left_done = _rising(rates, tolerance)
+    mirrored, right_done = _rising(rates[::-1], tolerance)
     right = [n - boundary for boundary in mirrored]
     seen = set()
     for turn in np.linspace(n, 0, min(n, _MAX_TURNS) + 1).round().astype(int).tolist():

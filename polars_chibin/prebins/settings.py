@@ -41,7 +41,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         resolution = self.method.resolution
-        with about(self.name):
+        with naming_column(self.name):
             if isinstance(resolution, GivenCuts) and not self.categorical:
                 assert isinstance(self.domain, Ordered)
                 self.domain.cuts(resolution.cuts)
@@ -50,7 +50,7 @@ class Settings:
             elif isinstance(resolution, GivenGroups):
                 levels = [level for group in resolution.groups for level in group]
                 special = [value for special in self.specials for value in special.values]
-                distinct(self.domain, [*held(self.domain, levels), *special])
+                distinct(self.domain, [*as_values(self.domain, levels), *special])
 
 
 def require_method(method: object) -> None:
@@ -59,7 +59,7 @@ def require_method(method: object) -> None:
 
 
 @contextmanager
-def about(name: str) -> Iterator[None]:
+def naming_column(name: str) -> Iterator[None]:
     """Name the column in errors that speak of it."""
     try:
         yield
@@ -69,16 +69,16 @@ def about(name: str) -> Iterator[None]:
         raise ChibinError(f"column {name!r}: {error}") from None
 
 
-def held(domain: Domain, given: Iterable[Any]) -> tuple[Value, ...]:
+def as_values(domain: Domain, given: Iterable[Any]) -> tuple[Value, ...]:
     values = []
     for each in given:
-        if not (value := if_held(domain, each)):
+        if not (value := as_value_if_possible(domain, each)):
             raise ValueError(f"its type, {domain.dtype}, cannot hold {each!r}")
         values += value
     return tuple(values)
 
 
-def if_held(domain: Domain, given: Any) -> list[Value]:
+def as_value_if_possible(domain: Domain, given: Any) -> list[Value]:
     """Read a value as the column would hold it, if it can."""
     try:
         value = domain.value(given)

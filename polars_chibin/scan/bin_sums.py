@@ -1,10 +1,13 @@
-"""Counts of bins that are already fixed, for each group and class."""
+"""Sums in bins that are already fixed, for each group and class.
+
+Polars' `group_by` takes 1.5 to 4 times as long for this, since it hashes the keys again for each
+feature. Here they get small codes once, and each feature is one `bincount`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -12,72 +15,64 @@ from numpy.typing import NDArray
 
 from polars_chibin.arrays import Floats, Indices
 from polars_chibin.errors import ChibinError
-from polars_chibin.scan.blocks import BLOCK_ROWS
-from polars_chibin.scan.frames import Frame, Input
-from polars_chibin.scan.source import Advance, Source, workers
+from polars_chibin.scan.blocks import Block
+from polars_chibin.scan.passes import Accumulator
 
 _SMALL_INTEGERS = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32)
 _DENSE = 2**12  # the most codes that may be reserved for values that do not occur
+_LOOSE_PIECES = 64  # adding up each block's sums at once would cost as much as counting it
 
 
 class Groups(NamedTuple):
-    """A row of `sums` for each row of `keys`: its unweighted rows, then each feature's bins."""
-
-    keys: pl.DataFrame
-    sums: Floats
+    keys: pl.DataFrame  # a row for each group: its values, then its label
+    sums: Floats  # group, statistic, bin of each feature in turn
 
 
-@dataclass(frozen=True)
-class Grouped:
-    """A count of each of `indices`, which run up to `sizes`, by the keys `by` and the target."""
+class BinSums(Accumulator):
+    """Sums by a column of bin indices for each of `sizes`, and by the columns after those."""
 
-    indices: Sequence[pl.Expr]
-    sizes: Sequence[int]
-    by: Sequence[Input]
+    def __init__(self, sizes: Sequence[int]) -> None:
+        self.sizes = sizes
+        self.pieces: list[Groups] = []
 
-    def run(self, source: Source) -> Groups:
-        pieces = [piece for found in source.map(self) for piece in found]
-        if not pieces:
-            raise ChibinError("there are no rows to count")
-        return _add_up(pieces)
-
-    def __call__(self, source: Source, frame: Frame, advance: Advance) -> list[Groups]:
-        pieces: list[Groups] = []
-        with workers(pl.thread_pool_size()) as run:
-            for columns, target, weights in source.batches(frame, [*self.indices, *self.by]):
-                rows = len(columns[0])
-                columns += [] if target is None else [target]
-                size = min(BLOCK_ROWS, max(rows // pl.thread_pool_size() + 1, 2**14))
-                tasks = [(columns, weights, start, size) for start in range(0, rows, size)]
-                pieces += run(self._count, tasks, rows * len(columns))
-                if sum(piece.sums.size + 1000 for piece in pieces[1:]) > max(
-                    pieces[0].sums.size, 10**6
-                ):
-                    pieces = [_add_up(pieces)]
-                advance(rows)
-        return [_add_up(pieces)] if pieces else []
-
-    def _count(
-        self, columns: list[pl.Series], weights: Floats | None, start: int, length: int
-    ) -> Groups:
-        columns = [column.slice(start, length) for column in columns]
-        weights = None if weights is None else weights[start : start + length]
+    def add(self, block: Block) -> None:
+        columns = block.columns + ([] if block.labels is None else [block.labels])
         keys = pl.DataFrame({str(i): key for i, key in enumerate(columns[len(self.sizes) :])})
-        codes, groups = _codes(keys, len(columns[0]))
+        codes, groups = _codes(keys, block.rows)
         widest = max(self.sizes)
-        offsets = np.multiply(
-            codes, widest, dtype=np.min_scalar_type(groups * widest), casting="unsafe"
-        )
-        sums = [
-            _histogram(offsets + column.to_numpy(), weights, groups * widest).reshape(
-                groups, widest
-            )[:, :size]
-            for column, size in zip(columns, self.sizes, strict=False)
-        ]
-        rows = sums[0].sum(axis=1) if weights is None else np.bincount(codes, minlength=groups)
-        present = rows.nonzero()[0]
-        found = np.column_stack([rows, *sums])[present]
-        return Groups(_keys_at(keys, codes, present), found)
+        dtype = np.min_scalar_type(groups * widest)
+        offsets, found = np.multiply(codes, widest, dtype=dtype, casting="unsafe"), []
+        for column, size in zip(columns, self.sizes, strict=False):
+            cells = offsets + column.to_numpy()
+            sums = np.array([_histogram(cells, each, groups * widest) for each in block.addends])
+            found.append(sums.reshape(-1, groups, widest)[..., :size])
+        present = found[0][0].any(axis=1).nonzero()[0]
+        sums = np.concatenate(found, axis=2).swapaxes(0, 1)[present]
+        self._keep([Groups(_keys_at(keys, codes, present), sums)])
+
+    def merge(self, other: Self) -> None:
+        self._keep(other.pieces)
+
+    def compact(self) -> None:
+        if len(self.pieces) > 1:
+            keys = pl.concat(piece.keys for piece in self.pieces)
+            sums = np.concatenate([piece.sums for piece in self.pieces])
+            present, codes = np.unique(_codes(keys, len(sums))[0], return_inverse=True)
+            total = np.zeros((len(present), *sums.shape[1:]))
+            np.add.at(total, codes, sums)
+            self.pieces = [Groups(_keys_at(keys, codes, np.arange(len(present))), total)]
+
+    def result(self) -> Groups:
+        if not self.pieces:
+            raise ChibinError("there are no rows to count")
+        self.compact()
+        return self.pieces[0]
+
+    def _keep(self, pieces: list[Groups]) -> None:
+        self.pieces += pieces
+        groups = [len(piece.sums) for piece in self.pieces]
+        if len(groups) > _LOOSE_PIECES or sum(groups[1:]) > max([*groups[:1], _DENSE]):
+            self.compact()
 
 
 def _histogram(cells: Indices, weights: Floats | None, size: int) -> Floats:
@@ -89,16 +84,6 @@ def _histogram(cells: Indices, weights: Floats | None, size: int) -> Floats:
     counts: Floats = pairs.sum(axis=1) + pairs[:, :size].sum(axis=0, dtype=np.float64)
     counts[cells[even:]] += 1
     return counts
-
-
-def _add_up(pieces: Sequence[Groups]) -> Groups:
-    if len(pieces) == 1:
-        return pieces[0]
-    keys, sums = pl.concat(p.keys for p in pieces), np.concatenate([p.sums for p in pieces])
-    present, codes = np.unique(_codes(keys, len(sums))[0], return_inverse=True)
-    total = np.zeros((len(present), sums.shape[1]))
-    np.add.at(total, codes, sums)
-    return Groups(_keys_at(keys, codes, np.arange(len(present))), total)
 
 
 def _keys_at(keys: pl.DataFrame, codes: Indices, wanted: Indices) -> pl.DataFrame:

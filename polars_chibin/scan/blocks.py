@@ -1,20 +1,29 @@
-"""A stretch of rows, split by class once for all the columns that are counted."""
+"""A stretch of rows, split by class once for all the accumulators that read it."""
 
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Collection
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, TypeAlias
 
 import polars as pl
 
 from polars_chibin.arrays import Floats
-from polars_chibin.dtypes import Domain
 from polars_chibin.scan.labels import Label, label_masks
 
 # Long enough to pay for the calls, short enough to be sorted in the processor's cache.
 BLOCK_ROWS = 2**18
+
+# What each row adds to each statistic, its weight first. None is 1 for every row.
+Addends: TypeAlias = tuple[Floats | None, ...]
+
+
+class Batch(NamedTuple):
+    """Rows as they were read. Those whose label is null have no outcome."""
+
+    columns: list[pl.Series]
+    labels: pl.Series | None  # None if all rows are of one class, whose label is then True
+    addends: Addends
 
 
 class Part(NamedTuple):
@@ -23,7 +32,7 @@ class Part(NamedTuple):
     label: Label
     mask: pl.Series | None  # None for all rows
     rows: int
-    weights: Floats | None
+    addends: Addends
 
     def of(self, column: pl.Series) -> pl.Series:
         return column if self.mask is None else column.filter(self.mask)
@@ -32,67 +41,56 @@ class Part(NamedTuple):
 class Block:
     """A stretch of a batch. The first thread that needs it split does that."""
 
-    def __init__(
-        self,
-        start: int,
-        length: int,
-        target: pl.Series | None,
-        weights: Floats | None,
-        expected: Collection[Label],
-    ) -> None:
-        self.start, self.length = start, length
-        self._target, self._weights, self._expected = target, weights, expected
+    def __init__(self, batch: Batch, start: int, rows: int, expected: Collection[Label]) -> None:
+        self._batch, self._start, self.rows, self._expected = batch, start, rows, expected
+        self.labels = None if batch.labels is None else batch.labels.slice(start, rows)
+        self.addends = take(batch.addends, slice(start, start + rows))
         self._parts: list[Part] | None = None
 
-    def of(self, column: pl.Series) -> pl.Series:
-        return column.slice(self.start, self.length)
+    def column(self, place: int) -> pl.Series:
+        return self._batch.columns[place].slice(self._start, self.rows)
+
+    @property
+    def columns(self) -> list[pl.Series]:
+        return [self.column(place) for place in range(len(self._batch.columns))]
+
+    @property
+    def labels_found(self) -> list[Label]:
+        """The labels present, if the block has been split."""
+        return [part.label for part in self._parts or ()]
 
     @property
     def parts(self) -> list[Part]:
         """The rows of each class present."""
+        if self.labels is None:
+            return [Part(True, None, self.rows, self.addends)]
         if self._parts is None:
-            if self._target is None:
-                parts = [Part(None, None, self.length, None)]
-            else:
-                masks = label_masks(self.of(self._target), self._expected)
-                parts = [Part(label, mask, int(mask.sum()), None) for label, mask in masks.items()]
-            if self._weights is not None:
-                weights = pl.Series(self._weights[self.start : self.start + self.length])
-                parts = [part._replace(weights=part.of(weights).to_numpy()) for part in parts]
-            self._parts = parts
+            masks = label_masks(self.labels, self._expected)
+            self._parts = [
+                Part(label, mask, int(mask.sum()), take(self.addends, mask))
+                for label, mask in masks.items()
+            ]
         return self._parts
 
 
-def blocks_of(
-    rows: int,
-    lanes: int,
-    target: pl.Series | None,
-    weights: Floats | None,
-    expected: Collection[Label],
-) -> list[Block]:
+def take(addends: Addends, rows: Any) -> Addends:
+    """Pick rows by a slice, by their numbers, or by a mask, which polars applies faster."""
+    if isinstance(rows, pl.Series):
+        return tuple(a if a is None else pl.Series(a).filter(rows).to_numpy() for a in addends)
+    return tuple(a if a is None else a[rows] for a in addends)
+
+
+def total(addends: Addends, rows: int) -> list[float]:
+    return [rows if addend is None else addend.sum() for addend in addends]
+
+
+def blocks_of(batch: Batch, lanes: int, expected: Collection[Label]) -> list[Block]:
     """Divide a batch into blocks of equal length, as many for each of `lanes` if it is long."""
+    rows = len(batch.columns[0])
     lanes = min(lanes, max(2 * rows // BLOCK_ROWS, 1))
     size = math.ceil(rows / (lanes * math.ceil(rows / (lanes * BLOCK_ROWS))))
-    if target is not None and not expected and rows > size:
-        expected = label_masks(target.head(1000), ())
-    starts = range(0, rows, size)
-    return [Block(start, min(size, rows - start), target, weights, expected) for start in starts]
-
-
-class Tally(ABC):
-    """The running counts of one column. Tallies of any split of the rows add up."""
-
-    name: str
-    domain: Domain
-
-    @abstractmethod
-    def add(self, column: pl.Series, parts: list[Part]) -> None:
-        """Count a block."""
-
-    @abstractmethod
-    def absorb(self, other: Self) -> None:
-        """Take over the counts of other rows."""
-
-    @abstractmethod
-    def compact(self) -> None:
-        """Shrink to the least size, to travel."""
+    if batch.labels is not None and not expected and rows > size:
+        expected = label_masks(batch.labels.head(1000), ())
+    return [
+        Block(batch, start, min(size, rows - start), expected) for start in range(0, rows, size)
+    ]

@@ -14,7 +14,7 @@ from polars_chibin.scan.labels import (
     bad_label,
     check_types,
     checked_weights,
-    classes_of,
+    in_class_order,
 )
 
 
@@ -99,7 +99,7 @@ def _spread(event: Label, names: list[str], cells: pl.DataFrame) -> pl.DataFrame
     bad_label(found, event)
     sums = {
         name: pl.col("weight") * (label == each)
-        for name, each in zip(("good", "bad"), classes_of(found, event).labels, strict=True)
+        for name, each in zip(("good", "bad"), in_class_order(found, event), strict=True)
     }
     table = (
         cells.lazy()

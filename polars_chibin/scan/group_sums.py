@@ -1,70 +1,99 @@
-"""Counts of the combinations of several features' bins."""
+"""Sums for each class, over all rows or for each combination of values."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from polars_chibin.arrays import Floats, Indices
+from polars_chibin.arrays import Floats
 from polars_chibin.errors import ChibinError
-from polars_chibin.methods.consistency import group
-from polars_chibin.scan.frames import Frame
-from polars_chibin.scan.labels import Label, check_label_count, label_masks
-from polars_chibin.scan.source import Advance, Source
+from polars_chibin.scan.blocks import Block, total
+from polars_chibin.scan.labels import Label, check_label_count
+from polars_chibin.scan.passes import Accumulator
 
 MAX_CELLS = 50_000_000
 
 
-@dataclass(frozen=True)
-class Joint:
-    """A count of rows by class and by the value of each of `indices`."""
+class Totals(NamedTuple):
+    labels: list[Label]
+    sums: Floats  # statistic, class
+    labelled: int  # unweighted rows
+    unlabelled: int
 
-    indices: Sequence[pl.Expr]
 
-    def run(self, source: Source) -> tuple[Indices, Floats]:
-        """Return a row of indices for each combination, and its counts by class in any order."""
-        total: list[pl.DataFrame] = []
-        for piece in source.map(self):
-            total = self._sum(total + piece) if total else piece
-        if not total:
-            raise ChibinError("there are no rows with a target")
-        *indices, label, weight = total[0].get_columns()
-        groups, members = group([index.to_numpy() for index in indices])
-        masks = label_masks(label, ())
-        counts = [
-            np.bincount(groups, weight.to_numpy() * masks[each].to_numpy())
-            for each in sorted(masks)
-        ]
-        return pl.DataFrame(indices)[members].to_numpy(), np.column_stack(counts)
+class ClassSums(Accumulator):
+    """The sums of each class over all rows."""
 
-    def __call__(self, source: Source, frame: Frame, advance: Advance) -> list[pl.DataFrame]:
-        pieces: list[pl.DataFrame] = []
-        labels: set[Label] = set()
-        for columns, target, weights in source.batches(frame, self.indices):
-            assert target is not None
-            labels.update(label_masks(target, labels))
-            check_label_count(labels)
-            rows: dict[str, Any] = {str(i): c.cast(pl.Int32) for i, c in enumerate(columns)}
-            rows["label"] = target.fill_nan(None) if target.dtype.is_float() else target
-            rows["weight"] = np.ones(len(target)) if weights is None else weights
-            pieces.append(pl.DataFrame(rows).drop_nulls("label"))
-            if sum(piece.height for piece in pieces[1:]) >= pieces[0].height:
-                pieces = self._sum(pieces, len(labels))
-            advance(len(target))
-        return self._sum(pieces, len(labels))
+    def __init__(self) -> None:
+        self.sums: dict[Label, Floats] = {}
+        self.rows = self.labelled = 0
 
-    def _sum(self, pieces: list[pl.DataFrame], classes: int = 2) -> list[pl.DataFrame]:
-        if not (pieces := [piece for piece in pieces if piece.height]):
-            return []
-        total = pl.concat(pieces).group_by(pieces[0].columns[:-1]).sum()
-        if total.height * (len(self.indices) + classes) > MAX_CELLS:
+    def add(self, block: Block) -> None:
+        self.rows += block.rows
+        for label, _, rows, addends in block.parts:
+            self.sums[label] = np.add(self.sums.get(label, 0.0), total(addends, rows))
+            self.labelled += rows
+
+    def merge(self, other: Self) -> None:
+        for label, sums in other.sums.items():
+            self.sums[label] = self.sums.get(label, 0) + sums
+        self.rows, self.labelled = self.rows + other.rows, self.labelled + other.labelled
+        check_label_count(self.sums)
+
+    def result(self) -> Totals:
+        labels = sorted(self.sums)
+        sums = np.array([self.sums[label] for label in labels]).T
+        return Totals(labels, sums, self.labelled, self.rows - self.labelled)
+
+
+class CellSums(Accumulator):
+    """The weight of each class in each combination of the columns' values that occurs."""
+
+    def __init__(self) -> None:
+        self.pieces: list[pl.DataFrame] = []  # the columns, the label and the weight
+        self.labels: set[Label] = set()
+
+    def add(self, block: Block) -> None:
+        assert block.labels is not None
+        self.labels.update(part.label for part in block.parts)
+        columns = {str(place): column for place, column in enumerate(block.columns)}
+        labels = block.labels.fill_nan(None) if block.labels.dtype.is_float() else block.labels
+        weights = np.ones(block.rows) if block.addends[0] is None else block.addends[0]
+        self._keep(pl.DataFrame({**columns, "label": labels, "weight": weights}).drop_nulls())
+
+    def merge(self, other: Self) -> None:
+        self.labels |= other.labels
+        for piece in other.pieces:
+            self._keep(piece)
+
+    def compact(self) -> None:
+        if not self.pieces:
+            return
+        cells = pl.concat(self.pieces).group_by(self.pieces[0].columns[:-1]).sum()
+        if cells.height * (cells.width - 2 + len(self.labels)) > MAX_CELLS:
             raise ChibinError(
-                f"the {len(self.indices):,} features' bins occur in over {total.height - 1:,} "
+                f"the {cells.width - 2:,} features' bins occur in over {cells.height - 1:,} "
                 f"combinations, and combinations x (features + classes) may be at most "
                 f"{MAX_CELLS:,}; use fewer features, pre-bins or rows"
             )
-        return [total]
+        self.pieces = [cells]
+
+    def result(self) -> tuple[pl.DataFrame, Floats]:
+        """Give a row of values for each combination, and its weight in each class."""
+        if not self.labels:
+            raise ChibinError("there are no rows with a target")
+        self.compact()
+        keys, label = self.pieces[0].columns[:-2], pl.col("label")
+        weights = {
+            f"_{k}": pl.col("weight") * (label == it) for k, it in enumerate(sorted(self.labels))
+        }
+        cells = self.pieces[0].lazy().select(*keys, **weights).group_by(keys).sum().collect()
+        return cells.select(keys), cells.drop(keys).to_numpy()
+
+    def _keep(self, piece: pl.DataFrame) -> None:
+        self.pieces.append(piece)
+        # Summing only once the rest is as long as the last sum keeps the work linear.
+        if sum(each.height for each in self.pieces[1:]) >= self.pieces[0].height:
+            self.compact()

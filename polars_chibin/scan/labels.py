@@ -1,9 +1,8 @@
-"""The rules for targets and weights."""
+"""The rules for the labels of a target, and for weights."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 from typing import Any, TypeAlias
@@ -14,24 +13,13 @@ import polars as pl
 from polars_chibin.arrays import Floats
 from polars_chibin.dtypes import domain_of
 from polars_chibin.errors import ChibinError, listing
-
-MAX_CLASSES = 100
-GOOD_BAD = ("good", "bad")
-NO_TARGET = ("count",)
+from polars_chibin.targets.classes import MAX_CLASSES
 
 Label: TypeAlias = Any
 
 
 class TooFewClassesError(ChibinError):
     """The target has fewer than two classes."""
-
-
-@dataclass(frozen=True)
-class Classes:
-    """The target's labels in the order of the counts, and the names that tables give them."""
-
-    labels: tuple[Label, ...]
-    names: tuple[str, ...]
 
 
 def check_types(target: pl.DataType | None, weight: pl.DataType | None) -> None:
@@ -41,8 +29,8 @@ def check_types(target: pl.DataType | None, weight: pl.DataType | None) -> None:
         raise ChibinError(f"the weights have type {weight}; they must be numbers")
 
 
-def classes_of(found: Collection[Label], event: Label) -> Classes:
-    """Decide what the labels found in a target mean."""
+def in_class_order(found: Collection[Label], event: Label) -> list[Label]:
+    """Sort the labels found in a target; of two, the bad one comes last."""
     labels = sorted(found)
     if len(labels) < 2:
         has = (
@@ -50,9 +38,8 @@ def classes_of(found: Collection[Label], event: Label) -> Classes:
         )
         raise TooFewClassesError(f"the target has {has}; binning needs at least two classes")
     if len(labels) > 2 and event is None:
-        return Classes(tuple(labels), tuple(str(label) for label in labels))
-    bad = bad_label(labels, event)
-    return Classes((labels[labels[0] == bad], labels[labels[0] != bad]), GOOD_BAD)
+        return labels
+    return labels if labels[1] == bad_label(labels, event) else labels[::-1]
 
 
 def bad_label(found: Collection[Label], event: Label, *, known: bool = False) -> Label:

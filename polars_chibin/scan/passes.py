@@ -1,104 +1,136 @@
-"""One pass over the rows, which tallies several columns."""
+"""One pass over the rows: every partition, on threads or on an executor, into accumulators."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
-from dataclasses import dataclass, field
-from typing import Self
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self, TypeAlias
 
-import numpy as np
 import polars as pl
 
-from polars_chibin.dtypes import domain_of
-from polars_chibin.errors import ChibinError, require_names
-from polars_chibin.scan.blocks import Block, Tally, blocks_of
-from polars_chibin.scan.frames import Frame
+from polars_chibin.errors import require_extra
+from polars_chibin.scan.blocks import Block, blocks_of
+from polars_chibin.scan.frames import Frame, Input
 from polars_chibin.scan.labels import Label, check_label_count
-from polars_chibin.scan.source import Advance, Source, workers
+from polars_chibin.scan.source import Source, naming_partition
+
+# Below this many cells, starting threads costs more than it saves.
+_THREADED_CELLS = 200_000
+# With this many accumulators for each thread, all stay busy without sharing one.
+_ACCUMULATORS_A_THREAD = 4
 
 
-@dataclass
-class Counted:
-    """What a pass found."""
+class Accumulator(ABC):
+    """Statistics of rows. Those of any split of the rows merge into those of all."""
 
-    tallies: dict[str, Tally]
-    weights: Counter[Label] = field(default_factory=Counter)  # of each class
-    rows: float = 0  # with a label, unweighted
-    unlabelled: int = 0
+    @abstractmethod
+    def add(self, block: Block) -> None:
+        """Take in a block of rows."""
 
-    def add(self, blocks: Sequence[Block], tallied: bool) -> None:
-        """Add a batch to the totals."""
-        parts = [part for block in blocks for part in block.parts]
-        for label, _, count, weights in parts:
-            self.weights[label] += count if weights is None else weights.sum()
-            self.rows += np.maximum(weights, 1).sum() if tallied and weights is not None else count
-        self.unlabelled += sum(block.length for block in blocks) - sum(part.rows for part in parts)
-        check_label_count(self.weights)
+    @abstractmethod
+    def merge(self, other: Self) -> None:
+        """Take in other rows. `other` stays as it is, since an executor may hand it out twice."""
 
-    def absorb(self, other: Self) -> None:
-        for name, tally in self.tallies.items():
-            tally.absorb(other.tallies[name])
-        self.weights.update(other.weights)
-        self.rows += other.rows
-        self.unlabelled += other.unlabelled
-        check_label_count(self.weights)
+    def compact(self) -> None:  # noqa: B027
+        """Shrink to the least size, to travel."""
+
+    @abstractmethod
+    def result(self) -> Any:
+        """Give the statistics. Classes are in the order of their labels."""
 
 
-@dataclass(frozen=True)
-class Pass:
-    """A count of several columns, each by a tally of its own kind."""
-
-    plans: Mapping[str, Callable[[], Tally]]
-
-    def run(self, source: Source) -> Counted:
-        with closing(source.map(self)) as results:
-            total = next(results)
-            for counted in results:
-                total.absorb(counted)
-        return total
-
-    def __call__(self, source: Source, frame: Frame, advance: Advance) -> Counted:
-        counted = Counted({name: plan() for name, plan in self.plans.items()})
-        _check_schema(frame.collect_schema(), counted.tallies)
-        threads = pl.thread_pool_size() if source.threaded else 1
-        # With few columns, threads share a column's blocks, each in a lane with its own tally.
-        lanes = 1 if len(self.plans) >= 4 * threads else threads
-        tallies = {(name, 0): tally for name, tally in counted.tallies.items()}
-        with workers(threads) as run:
-            for columns, target, weights in source.batches(frame, list(self.plans)):
-                blocks = blocks_of(len(columns[0]), lanes, target, weights, counted.weights)
-                tasks = []
-                for name, column in zip(self.plans, columns, strict=True):
-                    for lane in range(min(lanes, len(blocks))):
-                        if (name, lane) not in tallies:
-                            tallies[name, lane] = self.plans[name]()
-                        tasks.append((tallies[name, lane], column, blocks[lane::lanes]))
-                run(_count_blocks, tasks, len(columns) * len(columns[0]))
-                counted.add(blocks, source.tallied)
-                advance(len(columns[0]))
-        for (name, lane), tally in tallies.items():
-            if lane:
-                counted.tallies[name].absorb(tally)
-        for tally in counted.tallies.values():
-            tally.compact()
-        return counted
+Plan: TypeAlias = Callable[[], Accumulator]
+Check: TypeAlias = Callable[[Frame], object]
 
 
-def _count_blocks(tally: Tally, column: pl.Series, blocks: list[Block]) -> None:
-    if column.dtype == pl.Null:
-        column = column.cast(tally.domain.dtype)
+def scan(source: Source, inputs: Sequence[Input], plans: Sequence[Plan], check: Check) -> list[Any]:
+    """Read `inputs` into an accumulator of each plan, and give their results.
+
+    `check` sees each partition before it is read.
+    """
+    if source.executor is None:
+        with _progress(source, unit=" rows", unit_scale=True) as advance:
+            return [each.result() for each in _read(source, inputs, plans, check, advance)]
+    totals, job = (
+        [plan() for plan in plans],
+        partial(_read, inputs=inputs, plans=plans, check=check),
+    )
+    futures = {
+        source.executor.submit(job, replace(source, partitions=[frame], executor=None)): index
+        for index, frame in enumerate(source.partitions)
+    }
+    try:
+        with _progress(source, unit=" partitions", total=len(futures)) as advance:
+            for future in as_completed(futures):
+                with naming_partition(futures.pop(future)):
+                    for total, found in zip(totals, future.result(), strict=True):
+                        total.merge(found)
+                advance(1)
+    finally:
+        for future in futures:
+            future.cancel()
+    return [total.result() for total in totals]
+
+
+def _read(
+    source: Source,
+    inputs: Sequence[Input],
+    plans: Sequence[Plan],
+    check: Check,
+    advance: Callable[[int], object] = int,
+) -> list[Accumulator]:
+    """Read partitions here. With few plans, each thread has a *lane* of blocks for each plan."""
+    threads = pl.thread_pool_size() if source.threaded else 1
+    lanes = 1 if len(plans) > _ACCUMULATORS_A_THREAD * threads else threads
+    accumulators, labels = [[plan() for plan in plans]], set[Label]()
+    pool = ThreadPoolExecutor(threads)  # numpy and polars release the interpreter's lock
+    try:
+        for index, frame in enumerate(source.partitions):
+            with naming_partition(index if len(source.partitions) > 1 else None):
+                check(frame)
+                for batch in source.batches(frame, inputs):
+                    blocks, rows = blocks_of(batch, lanes, labels), len(batch.columns[0])
+                    while len(accumulators) < min(lanes, len(blocks)):
+                        accumulators.append([plan() for plan in plans])
+                    tasks = [
+                        (own[place], blocks[lane::lanes])
+                        for place in range(len(plans))
+                        for lane, own in enumerate(accumulators)
+                    ]
+                    threaded = (
+                        min(threads, len(tasks)) > 1 and rows * len(inputs) >= _THREADED_CELLS
+                    )
+                    list(pool.map(_add, tasks) if threaded else map(_add, tasks))
+                    labels.update(label for block in blocks for label in block.labels_found)
+                    check_label_count(labels)
+                    advance(rows)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    for first, *others in zip(*accumulators, strict=True):
+        for other in others:
+            first.merge(other)
+        first.compact()
+    return accumulators[0]
+
+
+def _add(task: tuple[Accumulator, list[Block]]) -> None:
+    accumulator, blocks = task
     for block in blocks:
-        if block.parts:
-            tally.add(block.of(column), block.parts)
+        accumulator.add(block)
 
 
-def _check_schema(schema: pl.Schema, tallies: Mapping[str, Tally]) -> None:
-    require_names(tallies, schema)
-    for name, tally in tallies.items():
-        if schema[name] != pl.Null and domain_of(schema[name]) != tally.domain:
-            raise ChibinError(
-                f"column {name!r} has type {schema[name]} here but {tally.domain.dtype} in the "
-                "first partition; cast all partitions to one type"
-            )
+def progress_bar(task: str, **style: Any) -> Any:
+    return require_extra("tqdm.auto", "progress").tqdm(desc=task, leave=False, **style)
+
+
+@contextmanager
+def _progress(source: Source, **style: Any) -> Iterator[Callable[[int], object]]:
+    if not source.progress:
+        yield int
+        return
+    with progress_bar("counting", **style) as bar:
+        yield bar.update

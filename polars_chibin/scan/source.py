@@ -1,25 +1,21 @@
-"""Where rows come from, and how work on them is spread over partitions and threads."""
+"""Where rows come from, and what each adds to the sums."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import polars as pl
 
-from polars_chibin.errors import ChibinError, first_line, require_extra
-from polars_chibin.scan.frames import Frame, Input, batches
-from polars_chibin.scan.labels import checked_weights
-
-Result = TypeVar("Result")
-Advance = Callable[[int], object]
-Runner = Callable[[Callable[..., Any], Sequence[Any], int], list[Any]]
-
-# Below this many cells, starting threads costs more than it saves.
-_THREADED_CELLS = 200_000
+from polars_chibin.errors import ChibinError, first_line
+from polars_chibin.scan.blocks import Addends, Batch
+from polars_chibin.scan.frames import Frame, Input, batches, describe, require_frame
+from polars_chibin.scan.labels import check_types, checked_weights
+from polars_chibin.targets.base import Weighting
 
 
 @dataclass(frozen=True)
@@ -32,65 +28,50 @@ class Source:
     engine: Any = "auto"
     executor: Executor | None = None
     progress: bool = False
-    tallied: bool = False  # the weights are numbers of rows, counted elsewhere
+    repeats: bool = False  # the weights are numbers of rows
     threaded: bool = True  # off inside a query, whose threads are all taken
 
-    def batches(
-        self, frame: Frame, inputs: Sequence[Input]
-    ) -> Iterator[tuple[list[pl.Series], pl.Series | None, Any]]:
-        """Read `inputs`, the target and the weights, without the rows of weight 0."""
+    @property
+    def weighting(self) -> Weighting:
+        return "none" if self.weight is None else "repeats" if self.repeats else "sampling"
+
+    @cached_property
+    def schema(self) -> pl.Schema:
+        """The columns of the first partition."""
+        with naming_partition(0 if len(self.partitions) > 1 else None):
+            return self.partitions[0].collect_schema()
+
+    def inspect(self) -> tuple[list[str], bool]:
+        """Check the target and weights. Find the columns that they read, and if sums are whole."""
+        (target, target_reads), (weight, weight_reads) = (
+            (None, []) if given is None else describe(option, given, self.schema)
+            for option, given in (("target", self.target), ("weight", self.weight))
+        )
+        check_types(target, weight)
+        return target_reads + weight_reads, weight is None or weight.is_integer()
+
+    def batches(self, frame: Frame, inputs: Sequence[Input]) -> Iterator[Batch]:
+        """Read `inputs` and the outcome, without the rows of weight 0."""
         extra = [given for given in (self.target, self.weight) if given is not None]
         for columns in batches(frame, [*inputs, *extra], self.engine):
-            weights = None if self.weight is None else checked_weights(columns.pop())
-            if weights is not None and not weights.all():
-                present = pl.Series(weights > 0)
-                columns, weights = [c.filter(present) for c in columns], weights[weights > 0]
-            target = None if self.target is None else columns.pop()
+            addends: Addends = (None,)
+            if self.weight is not None:
+                weights = checked_weights(columns.pop())
+                if not weights.all():
+                    present = pl.Series(weights > 0)
+                    columns, weights = [c.filter(present) for c in columns], weights[weights > 0]
+                addends = (weights,) if self.repeats else (weights, None)
+            labels = None if self.target is None else columns.pop()
             if len(columns[0]):
-                yield columns, target, weights
-
-    def map(self, job: Callable[[Source, Frame, Advance], Result]) -> Generator[Result]:
-        """Run `job` on each partition, here or on the executor."""
-        alone = replace(self, partitions=(), executor=None)
-        named = len(self.partitions) > 1 or self.executor is not None
-        with self._bar() as advance:
-            if self.executor is None:
-                for index, frame in enumerate(self.partitions):
-                    with naming_partition(index if named else None):
-                        yield job(alone, frame, advance)
-                return
-            futures = {
-                self.executor.submit(job, alone, frame, _no_progress): index
-                for index, frame in enumerate(self.partitions)
-            }
-            try:
-                for future in as_completed(futures):
-                    with naming_partition(futures.pop(future)):
-                        yield future.result()
-                    advance(1)
-            finally:
-                for future in futures:
-                    future.cancel()
-
-    @contextmanager
-    def _bar(self) -> Iterator[Advance]:
-        if not self.progress:
-            yield _no_progress
-            return
-        if self.executor is not None:
-            style: dict[str, Any] = {"total": len(self.partitions), "unit": " partitions"}
-        else:
-            style = {"unit": " rows", "unit_scale": True}
-        with progress_bar("counting", **style) as bar:
-            yield bar.update
+                yield Batch(columns, labels, addends)
 
 
-def progress_bar(task: str, **style: Any) -> Any:
-    return require_extra("tqdm.auto", "progress").tqdm(desc=task, leave=False, **style)
-
-
-def _no_progress(steps: int) -> None:
-    """Stand in for a progress bar."""
+def partitions_of(frame: Frame | Sequence[Frame]) -> tuple[Frame, ...]:
+    if not isinstance(frame, list | tuple):
+        return (require_frame(frame),)
+    if not frame:
+        raise ValueError("there are no partitions to read")
+    return tuple(map(require_frame, frame))
 
 
 @contextmanager
@@ -103,22 +84,3 @@ def naming_partition(index: int | None) -> Iterator[None]:
         raise ChibinError(
             f"partition {index} (counting from 0) failed: {first_line(error)}"
         ) from error
-
-
-@contextmanager
-def workers(threads: int) -> Iterator[Runner]:
-    """Offer a way to call a function on each of several tuples of arguments.
-
-    Numpy and polars release the interpreter's lock while they work.
-    """
-    pool = ThreadPoolExecutor(threads)
-
-    def run(function: Callable[..., Any], tasks: Sequence[Any], cells: int) -> list[Any]:
-        if min(threads, len(tasks)) == 1 or cells < _THREADED_CELLS:
-            return [function(*task) for task in tasks]
-        return list(pool.map(lambda task: function(*task), tasks))
-
-    try:
-        yield run
-    finally:
-        pool.shutdown(cancel_futures=True)

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from functools import partial
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from polars_chibin.arrays import Floats
-from polars_chibin.bins.expressions import Lookup, check_columns
+from polars_chibin.bins.expressions import check_columns
 from polars_chibin.bins.feature import Feature
 from polars_chibin.errors import ChibinError
-from polars_chibin.scan.frames import Frame
-from polars_chibin.scan.source import Advance, Source
+from polars_chibin.scan.blocks import Block
+from polars_chibin.scan.passes import Accumulator
+from polars_chibin.scan.source import Source
 from polars_chibin.targets import evidence
-from polars_chibin.validation.samples import count
+from polars_chibin.validation.samples import evaluate, scan_bins
 
 
 def screen(
@@ -28,21 +30,22 @@ def screen(
     for option, limit in {"min_iv": min_iv, "max_psi": max_psi, "max_corr": max_corr}.items():
         if limit is not None and not 0 <= limit <= (1 if option == "max_corr" else np.inf):
             raise ValueError(f"{option} is out of range: {limit!r}")
-    check_columns(features, source.partitions[0])
-    ranked = sorted(features.values(), key=lambda feature: -feature.iv)
+    check_columns([feature.rule for feature in features.values()], source.partitions[0])
+    ranked = sorted(features.values(), key=lambda feature: -feature.gain)
     reasons = {
-        feature.name: f"IV {feature.iv:.4g} is under {min_iv:g}"
+        feature.name: f"IV {feature.gain:.4g} is under {min_iv:g}"
         for feature in ranked
-        if min_iv is not None and feature.iv < min_iv
+        if min_iv is not None and feature.gain < min_iv
     }
     rest = {feature.name: feature for feature in ranked if feature.name not in reasons}
     if rest and max_psi is not None:
-        for name, psi in count(rest, source).stability().select("feature", "psi").rows():
+        for name, psi in evaluate(rest, source).stability().select("feature", "psi").rows():
             if psi > max_psi:
                 reasons[name] = f"PSI {psi:.4g} is over {max_psi:g}"
     names = [name for name in rest if name not in reasons]
     if len(names) > 1 and max_corr is not None:
-        correlations = _correlations([features[name] for name in names], source)
+        plan = partial(_Correlations, [features[name].scores for name in names])
+        correlations = scan_bins({name: features[name] for name in names}, source, plan)
         kept: list[int] = []
         for i, name in enumerate(names):
             rival = max(kept, key=lambda j: abs(correlations[i, j]), default=None)
@@ -57,28 +60,26 @@ def screen(
     )
 
 
-def _correlations(features: Sequence[Feature], source: Source) -> Floats:
-    """Correlate WOE columns; one that is constant correlates with none."""
-    columns = [Lookup(feature, pl.Series(feature.woe), lenient=True).on() for feature in features]
-    moments = np.sum(list(source.map(_Moments(columns))), axis=0)
-    if not moments[0, 0]:
-        raise ChibinError("there are no rows to count")
-    means = moments[0, 1:] / moments[0, 0]
-    covariances = moments[1:, 1:] / moments[0, 0] - np.outer(means, means)
-    spreads = np.sqrt(np.where(covariances.diagonal() > 1e-12, covariances.diagonal(), np.inf))
-    return evidence.ratio(covariances, np.outer(spreads, spreads)).clip(-1, 1)
+class _Correlations(Accumulator):
+    """Weighted sums of the products of each pair among a column of ones and the scores."""
 
+    def __init__(self, scores: Sequence[Floats]) -> None:
+        self.scores, self.moments = scores, np.zeros((len(scores) + 1,) * 2)
 
-@dataclass(frozen=True)
-class _Moments:
-    """Weighted sums of the products of each pair among a column of ones and `columns`."""
+    def add(self, block: Block) -> None:
+        values, weights = np.ones((len(self.moments), block.rows)), block.addends[0]
+        for row, scores, index in zip(values[1:], self.scores, block.columns, strict=True):
+            scores.take(index.to_numpy(), out=row, mode="clip")
+        self.moments += (values if weights is None else values * weights) @ values.T
 
-    columns: Sequence[pl.Expr]
+    def merge(self, other: Self) -> None:
+        self.moments += other.moments
 
-    def __call__(self, source: Source, frame: Frame, advance: Advance) -> Floats:
-        moments = np.zeros((len(self.columns) + 1,) * 2)
-        for columns, _, weights in source.batches(frame, self.columns):
-            values = np.array([np.ones(len(columns[0])), *(c.to_numpy() for c in columns)])
-            moments += (values if weights is None else values * weights) @ values.T
-            advance(len(columns[0]))
-        return moments
+    def result(self) -> Floats:
+        """Correlate the scores; one that is constant correlates with none."""
+        if not self.moments[0, 0]:
+            raise ChibinError("there are no rows to count")
+        moments = self.moments / self.moments[0, 0]
+        covariances = moments[1:, 1:] - np.outer(moments[0, 1:], moments[0, 1:])
+        spreads = np.sqrt(np.where(covariances.diagonal() > 1e-12, covariances.diagonal(), np.inf))
+        return evidence.ratio(covariances, np.outer(spreads, spreads)).clip(-1, 1)

@@ -31,11 +31,11 @@ def feature_spec(feature: Feature, line: Line = "bad_rate") -> Spec:
     """Draw classes as stacked bars and the line over them. Bins that are not regular are shaded."""
     require_choice("line", line, get_args(Line))
     table = tables.table([feature])
-    classes = feature.outcome.classes
+    classes = feature.target.classes
     rows = table.to_dicts()
     bars = [
         {"bin": row["bin"], "class": name, "rows": count}
-        for row, counts in zip(rows, feature.bin_counts.tolist(), strict=True)
+        for row, counts in zip(rows, feature.bin_sums[: len(classes)].T.tolist(), strict=True)
         for name, count in zip(classes, counts, strict=True)
     ]
     x = {
@@ -45,7 +45,9 @@ def feature_spec(feature: Feature, line: Line = "bad_rate") -> Spec:
         "scale": {"domain": table["bin"].to_list()},
         "axis": {"labelAngle": -30, "labelLimit": 150},
     }
-    colours = {"domain": list(classes)} | ({"range": [_GOOD, _BAD]} if feature.has_woe else {})
+    colours = {"domain": list(classes)} | (
+        {"range": [_GOOD, _BAD]} if feature.target.score_name else {}
+    )
     layers: list[Spec] = [
         {
             "transform": [{"filter": "datum.kind != 'regular'"}],
@@ -63,8 +65,8 @@ def feature_spec(feature: Feature, line: Line = "bad_rate") -> Spec:
         },
     ]
     title = printable(feature.name)
-    if feature.has_woe:
-        title += f"  (IV {feature.iv:.3f})"
+    if feature.target.score_name:
+        title += f"  (IV {feature.gain:.3f})"
         axis = {"orient": "right"} | (_PERCENT if line == "bad_rate" else {})
         name = "bad rate" if line == "bad_rate" else "WOE"
         y = {"field": line, "type": "quantitative", "title": name, "axis": axis}
@@ -88,10 +90,10 @@ def feature_spec(feature: Feature, line: Line = "bad_rate") -> Spec:
 
 
 def ranking_spec(features: Mapping[str, Feature]) -> Spec:
-    ranked = sorted(features.values(), key=lambda feature: -feature.iv)
+    ranked = sorted(features.values(), key=lambda feature: -feature.gain)
     return {
         "width": 400,
-        "data": {"values": [{"feature": printable(f.name), "iv": f.iv} for f in ranked]},
+        "data": {"values": [{"feature": printable(f.name), "iv": f.gain} for f in ranked]},
         "mark": {"type": "bar", "color": _GOOD, "tooltip": True},
         "encoding": {
             "x": {"field": "iv", "type": "quantitative", "title": "IV"},

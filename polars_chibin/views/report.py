@@ -11,9 +11,9 @@ from polars_chibin.bins import tables
 from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.notes import all_notes
 from polars_chibin.errors import require_extra
-from polars_chibin.export.saved import FilePath, replacing
-from polars_chibin.validation.samples import Sample
-from polars_chibin.views import charts as plots
+from polars_chibin.export.writing import FilePath, replacing
+from polars_chibin.validation.samples import Evaluation
+from polars_chibin.views import charts
 from polars_chibin.views.display import html_table, printable
 
 _STYLE = """
@@ -31,7 +31,7 @@ a { color: #1d5f94; }
 """
 
 
-def write(path: FilePath, features: Mapping[str, Feature], sample: Sample | None) -> None:
+def write(path: FilePath, features: Mapping[str, Feature], sample: Evaluation | None) -> None:
     svg = require_extra("vl_convert", "plot").vegalite_to_svg
     stability = None if sample is None else sample.stability()
     by_group = sample.table() if sample and sample.keys.width else None
@@ -47,7 +47,7 @@ def write(path: FilePath, features: Mapping[str, Feature], sample: Sample | None
         feature, own = features[name], pl.col("feature") == name
         parts += [
             f'<section id="{link[1:]}"><h2>{escape(printable(name))}</h2>',
-            svg(plots.feature_spec(feature)),
+            svg(charts.feature_spec(feature)),
             html_table(tables.table([feature]).drop("feature")),
         ]
         if notes := all_notes(feature):
@@ -55,7 +55,7 @@ def write(path: FilePath, features: Mapping[str, Feature], sample: Sample | None
         if stability is not None:
             parts.append("<h3>Stability</h3>")
             if by_group is not None:
-                parts.append(svg(plots.drift_spec(by_group.filter(own))))
+                parts.append(svg(charts.drift_spec(by_group.filter(own))))
             parts.append(html_table(stability.filter(own).drop("feature")))
         parts.append("</section>")
     head = (

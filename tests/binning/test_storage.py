@@ -7,7 +7,6 @@ import polars as pl
 import pytest
 
 import polars_chibin as cb
-from polars_chibin.export import saved as storage
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "v1"
 REPLACEMENTS = [
@@ -156,7 +155,7 @@ def test_a_failed_save_leaves_the_old_file(bins, tmp_path, monkeypatch):
     def full_disk(descriptor):
         raise OSError("no space")
 
-    monkeypatch.setattr(storage.os, "fsync", full_disk)
+    monkeypatch.setattr("os.fsync", full_disk)
     with pytest.raises(OSError, match="no space"):
         bins.save(file)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -11,8 +11,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import polars_chibin as cb
-from polars_chibin.prebins.numbers import counting as numbers
-from polars_chibin.scan import blocks, source
+from polars_chibin.prebins.numbers import counting
+from polars_chibin.scan import blocks, passes
 from tests import databases
 from tests.helpers import (
     assert_labels_true,
@@ -100,8 +100,8 @@ def tiny_blocks(threads):
     """Make small frames take the paths of large ones: many blocks, grids and threads."""
     with (
         patch.object(blocks, "BLOCK_ROWS", 37),
-        patch.object(numbers, "_FEW_VALUES", 0),
-        patch.object(source, "_THREADED_CELLS", 0),
+        patch.object(counting, "_FEW_VALUES", 0),
+        patch.object(passes, "_THREADED_CELLS", 0),
         patch.object(pl, "thread_pool_size", lambda: threads),
     ):
         yield

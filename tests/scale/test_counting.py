@@ -5,9 +5,10 @@ import polars as pl
 import pytest
 
 import polars_chibin as cb
-from polars_chibin.dtypes import domain_of
-from polars_chibin.prebins.numbers.counting import NumberTally
-from polars_chibin.scan.passes import Pass
+from polars_chibin.fitting.options import Options
+from polars_chibin.prebins.numbers.counting import NumberSums
+from polars_chibin.scan.frames import require_frame
+from polars_chibin.scan.passes import scan
 from polars_chibin.scan.source import Source
 from tests.helpers import assert_reproduces_table, fit_x, python, quiet, textbook, with_signal
 
@@ -56,8 +57,9 @@ def test_counts_do_not_grow_with_rows(ordered):
     def spans(millions):
         rng = np.random.default_rng(0)
         frames = [pl.DataFrame({"x": rng.random(10**6) + i * ordered}) for i in range(millions)]
-        plan = {"x": lambda: NumberTally("x", domain_of(pl.Float64()), [], True, prebins=100)}
-        return len(Pass(plan).run(Source(frames)).tallies["x"].result([None])[0])
+        settings = Options({}).settings("x", pl.Float64())
+        found = scan(Source(frames), ["x"], [lambda: NumberSums(0, settings, 100)], require_frame)
+        return len(found[0][0])
 
     assert max(spans(1), spans(10)) < 20_000
 

@@ -1,9 +1,8 @@
-"""Counting the levels of a categorical column."""
+"""Summing over the levels of a categorical column."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -11,42 +10,44 @@ import polars as pl
 from polars_chibin.arrays import Floats
 from polars_chibin.dtypes import Domain
 from polars_chibin.errors import ChibinError
-from polars_chibin.scan.blocks import Part, Tally
+from polars_chibin.scan.blocks import Block
 from polars_chibin.scan.labels import Label
+from polars_chibin.scan.passes import Accumulator
 
 MAX_LEVELS = 5_000_000
+# Pieces are summed once they have this many rows, each also counting for its frame's overhead.
+_LOOSE_ROWS, _PIECE_OVERHEAD = 500_000, 500
 
 
-class Levels(NamedTuple):
-    """A column's levels in order of name, with their classes weighted and unweighted."""
+class LevelSums(Accumulator):
+    """Sums over each distinct value of the column at `place`."""
 
-    stored: pl.Series
-    counts: Floats
-    rows: Floats
-    missing: Floats
+    def __init__(self, place: int, name: str, domain: Domain) -> None:
+        self.place, self.name, self.domain = place, name, domain
+        self.pieces: dict[Label, list[pl.DataFrame]] = {}  # `level`, then each statistic
+        self.size, self.sum_at = 0, _LOOSE_ROWS
 
-
-class LevelTally(Tally):
-    """Counts of each distinct value: for each class, frames of `level`, `rows` and `weight`."""
-
-    def __init__(self, name: str, domain: Domain) -> None:
-        self.name, self.domain = name, domain
-        self.pieces: dict[Label, list[pl.DataFrame]] = {}
-        self.size, self.sum_at = 0, 500_000
-
-    def add(self, column: pl.Series, parts: list[Part]) -> None:
+    def add(self, block: Block) -> None:
+        column = block.column(self.place)
+        column = column.cast(self.domain.dtype) if column.dtype == pl.Null else column
         stored = self.domain.stored(column).alias("level")
-        for part in parts:
-            if part.weights is None:
-                piece = part.of(stored).value_counts(name="rows")
+        for part in block.parts:
+            given = {str(i): each for i, each in enumerate(part.addends) if each is not None}
+            if given:
+                sums = {
+                    n: pl.sum(n) if n in given else pl.len()
+                    for n in map(str, range(len(part.addends)))
+                }
+                piece = (
+                    pl.DataFrame({"level": part.of(stored), **given}).group_by("level").agg(**sums)
+                )
             else:
-                rows = pl.DataFrame([part.of(stored), pl.Series("weight", part.weights)])
-                piece = rows.group_by("level").agg(pl.len().alias("rows"), pl.sum("weight"))
-            level, *sums = piece.get_columns()
-            columns = [self.domain.canonical(level), *(total.cast(pl.Float64) for total in sums)]
+                piece = part.of(stored).value_counts(name="0")
+            level, *totals = piece.get_columns()
+            columns = [self.domain.canonical(level), *(each.cast(pl.Float64) for each in totals)]
             self._keep(part.label, pl.DataFrame(columns))
 
-    def absorb(self, other: Self) -> None:
+    def merge(self, other: Self) -> None:
         for label, pieces in other.pieces.items():
             for piece in pieces:
                 self._keep(label, piece)
@@ -59,27 +60,27 @@ class LevelTally(Tally):
         self._check_size(max(heights, default=0) - 1)
         self.size, self.sum_at = 0, max(self.sum_at, min(2 * sum(heights), MAX_LEVELS // 2))
 
-    def result(self, labels: Sequence[Label]) -> Levels:
+    def result(self) -> tuple[pl.Series, Floats]:
+        """Give the levels in order of name, and sums for the missing rows and then for each."""
+        labels = sorted(self.pieces)
+        if not labels:
+            return pl.Series(), np.empty(0)
         pieces = [(k, piece) for k, label in enumerate(labels) for piece in self.pieces[label]]
-        table = pl.concat([piece for _, piece in pieces])
+        level, *totals = pl.concat([piece for _, piece in pieces]).get_columns()
         kinds = np.repeat([k for k, _ in pieces], [piece.height for _, piece in pieces])
-        level = table.get_column("level")
-        places = level.rank("dense").fill_null(0).to_numpy().astype(np.intp)  # 0 is missing
+        places = level.rank("dense").fill_null(0).to_numpy().astype(np.intp)
         size = int(places.max()) + 1
         self._check_size(size - 1)
-        rows, counts = (
-            np.bincount(places * len(labels) + kinds, sums.to_numpy(), size * len(labels)).reshape(
-                size, -1
-            )
-            for sums in (table.to_series(1), table.to_series(-1))
-        )
+        sums = [
+            np.bincount(kinds * size + places, s.to_numpy(), len(labels) * size) for s in totals
+        ]
         members = np.zeros(size, dtype=np.intp)
         members[places] = np.arange(len(places))
-        return Levels(level.gather(members[1:]), counts[1:], rows[1:], counts[0])  # type: ignore[arg-type]
+        return level.gather(members[1:]), np.reshape(sums, (-1, len(labels), size))
 
     def _keep(self, label: Label, piece: pl.DataFrame) -> None:
         self.pieces.setdefault(label, []).append(piece)
-        self.size += piece.height + 500  # a frame's own overhead, in rows
+        self.size += piece.height + _PIECE_OVERHEAD
         if self.size > self.sum_at:
             self.compact()
 

@@ -1,11 +1,11 @@
-"""From counts of levels to pre-bins: levels are put in order, then treated as numbers."""
+"""From sums of levels to pre-bins: levels are put in order, then treated as numbers."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,12 +15,12 @@ from polars_chibin.dtypes import Value
 from polars_chibin.dtypes.numbers import Integers
 from polars_chibin.errors import ChibinError, listing, warn
 from polars_chibin.methods import pooling
-from polars_chibin.methods.base import GivenCuts, GivenGroups, Quantiles, pool
+from polars_chibin.methods.base import GivenCuts, GivenGroups, Quantiles, Resolution, Table, pool
 from polars_chibin.prebins.base import Prebinned, Sample
-from polars_chibin.prebins.levels.counting import Levels
 from polars_chibin.prebins.numbers.edges import Edges, edges_of
 from polars_chibin.prebins.numbers.histogram import Histogram
-from polars_chibin.prebins.settings import Settings, held
+from polars_chibin.prebins.settings import Settings, as_values
+from polars_chibin.targets.base import Target
 
 _RANKS = Integers(pl.Int64())
 _NUMBER = (
@@ -32,111 +32,101 @@ _NOTHING = r"(?i)^\s*(na|n/a|#n/a|nan|null|none|[-.?])?\s*$"
 
 @dataclass(frozen=True)
 class _Groups(Prebinned):
-    settings: Settings
-    counts: Floats
-    aside: Floats
     levels: Sequence[Value]
-    homes: Indices  # each level's pre-bin
-    pooled: int = 0
+    prebins: Indices  # of each level
 
-    def rule(self, boundaries: Sequence[int]) -> dict[str, Any]:
-        bins = np.searchsorted(boundaries, self.homes, "right")
+    def divide(self, boundaries: Sequence[int]) -> dict[str, Any]:
+        bins = np.searchsorted(boundaries, self.prebins, "right")
         order = bins.argsort(kind="stable")
         levels = [self.levels[i] for i in order.tolist()]
         stops = bins[order].searchsorted(np.arange(len(boundaries) + 1 + bool(levels))).tolist()
-        return {"groups": tuple(tuple(levels[start:stop]) for start, stop in pairwise(stops))}
-
-    @property
-    def why_one_bin(self) -> str:
-        return "all its levels fall in one pre-bin" if len(self.levels) > 1 else "it has one level"
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        if self.pooled < 2:
-            return ()
-        return (
-            f"pooled {self.pooled:,} of {len(self.levels):,} levels, whose rows cannot show "
-            "that they differ",
-        )
+        return {"groups": [levels[start:stop] for start, stop in pairwise(stops)]}
 
 
-class _Regular(NamedTuple):
-    """The levels that are not special, and the counts of the other bins."""
-
-    levels: list[Value]
-    counts: Floats
-    rows: Floats
-    aside: Floats
-
-
-def prebin_levels(settings: Settings, found: Levels, sample: Sample) -> Prebinned:
-    if found.stored.dtype == pl.String and not settings.declared:
-        _check_for_numbers(settings.name, found.stored)
-    regular, resolution = _set_aside(settings, found, sample), settings.method.resolution
+def prebin_levels(
+    settings: Settings, stored: pl.Series, found: Floats, sample: Sample
+) -> Prebinned:
+    if stored.dtype == pl.String and not settings.declared:
+        _check_for_numbers(settings.name, stored)
+    levels, sums, others = _without_specials(settings, stored, sample.arrange(found))
+    resolution, ordinal, notes = settings.method.resolution, settings.ordinal, tuple[str, ...]()
     if isinstance(resolution, GivenGroups):
-        return _as_given(settings, regular, resolution)
-    if settings.ordinal is not None:
-        levels, counts = _in_given_order(settings, regular, settings.ordinal)
-        ranks, pooled = np.arange(len(levels)), 0
+        groups = [as_values(settings.domain, group) for group in resolution.groups]
+        places = _places(levels, groups)
+        if settings.unseen == "error":
+            _require_listed(settings, levels, places, "in no group")
+        others[:, -1] = sums[:, places < 0].sum(axis=1)
+        levels = [level for group in groups for level in group]
+        sums, prebins = _sum_by(places, sums, len(groups)), _places(levels, groups)
     else:
-        levels, (ranks, pooled) = regular.levels, _rank(regular, sample)
-        counts = _sum_by(ranks, regular.counts, int(ranks.max(initial=-1)) + 1)
+        if ordinal is None:
+            ranks, pooled = _rank(sample.target, sums)
+            sums = _sum_by(ranks, sums, int(ranks.max(initial=-1)) + 1)
+            if pooled > 1:
+                notes = (
+                    f"pooled {pooled:,} of {len(levels):,} levels, whose rows cannot show "
+                    "that they differ",
+                )
+        else:
+            levels, sums = _in_given_order(settings, levels, sums, ordinal)
+            ranks = np.arange(len(levels))
+        sums, prebins = _as_numbers(sample.target, sums, ranks, resolution)
+    why = "all its levels fall in one pre-bin" if len(levels) > 1 else "it has one level"
+    table = Table(sample.target, sums, others, ordered=ordinal is not None)
+    return _Groups(table, why, notes, levels, prebins)
 
-    filled = np.flatnonzero(counts.any(axis=1))
-    histogram = Histogram(filled, filled, counts[filled])
-    if isinstance(resolution, GivenCuts):  # cuts are for numbers
-        resolution = Quantiles(None)
-    edges = edges_of(histogram, resolution, _RANKS, right_closed=True)
-    assert isinstance(edges, Edges)
-    places = np.unique(edges.places)
-    prebins = pool(histogram.counts, places)[: len(levels)]
-    homes = filled[places].searchsorted(ranks, "right")
-    return _Groups(settings, prebins, regular.aside, levels, homes, pooled)
 
-
-def _set_aside(settings: Settings, found: Levels, sample: Sample) -> _Regular:
-    levels, counts = found.stored.to_list(), found.counts
-    if found.stored.dtype != pl.String:
+def _without_specials(
+    settings: Settings, stored: pl.Series, sums: Floats
+) -> tuple[list[Value], Floats, Floats]:
+    """Give the regular levels, their sums, and those of the special, missing and unseen bins."""
+    levels = stored.to_list()
+    if stored.dtype != pl.String:
         levels = [settings.domain.restore(level) for level in levels]
-    rows = np.maximum(counts, found.rows) if sample.tallied else found.rows
-    aside = np.zeros((len(settings.specials) + 2, counts.shape[1]))
-    aside[-2] = found.missing
+    others = np.zeros((len(sums), len(settings.specials) + 2))
+    others[:, -2], sums = sums[:, 0], sums[:, 1:]
     if not settings.specials:
-        return _Regular(levels, counts, rows, aside)
+        return levels, sums, others
     slots = _places(levels, [special.values for special in settings.specials])
-    aside[:-2] = _sum_by(slots, counts, len(settings.specials))
-    return _Regular(list(compress(levels, slots < 0)), counts[slots < 0], rows[slots < 0], aside)
-
-
-def _as_given(settings: Settings, regular: _Regular, given: GivenGroups) -> Prebinned:
-    groups = [held(settings.domain, group) for group in given.groups]
-    homes = _places(regular.levels, groups)
-    if settings.unseen == "error":
-        _require_listed(settings, regular.levels, homes, "in no group")
-    aside = np.vstack([regular.aside[:-1], regular.counts[homes < 0].sum(axis=0)])
-    levels = [level for group in groups for level in group]
-    counts = _sum_by(homes, regular.counts, len(groups))
-    return _Groups(settings, counts, aside, levels, _places(levels, groups))
+    others[:, :-2] = _sum_by(slots, sums, len(settings.specials))
+    return list(compress(levels, slots < 0)), sums[:, slots < 0], others
 
 
 def _in_given_order(
-    settings: Settings, regular: _Regular, order: Sequence[Value]
+    settings: Settings, found: Sequence[Value], sums: Floats, order: Sequence[Value]
 ) -> tuple[list[Value], Floats]:
     special = {value for special in settings.specials for value in special.values}
     levels = [level for level in order if level not in special]
-    places = _places(regular.levels, [[level] for level in levels])
-    _require_listed(settings, regular.levels, places, "not among its ordinal levels")
-    return levels, _sum_by(places, regular.counts, len(levels))
+    places = _places(found, [[level] for level in levels])
+    _require_listed(settings, found, places, "not among its ordinal levels")
+    return levels, _sum_by(places, sums, len(levels))
 
 
-def _rank(regular: _Regular, sample: Sample) -> tuple[Indices, int]:
+def _rank(target: Target, sums: Floats) -> tuple[Indices, int]:
     """Rank unordered levels, and count those that are pooled and so share a rank."""
-    units, pooled = np.arange(len(regular.levels)), 0
-    if regular.counts.shape[1] > 1 and (doubt := pooling.doubtful(regular.rows)).any():
+    units, pooled = np.arange(sums.shape[1]), 0
+    if len(target.classes) > 1 and (doubt := pooling.doubtful(target.rows(sums).T)).any():
         pooled, units[doubt] = int(doubt.sum()), doubt.argmax()
         units = np.unique(units, return_inverse=True)[1]
-    counts = _sum_by(units, regular.counts, int(units.max(initial=-1)) + 1)
-    return pooling.order(sample.whole(counts)[0]).argsort()[units], pooled
+    pooled_sums = _sum_by(units, sums, int(units.max(initial=-1)) + 1)
+    return pooling.order(target, pooled_sums).argsort()[units], pooled
+
+
+def _as_numbers(
+    target: Target, sums: Floats, ranks: Indices, resolution: Resolution
+) -> tuple[Floats, Indices]:
+    """Pre-bin ranks, which have these sums. Give the pre-bins' sums, and each level's pre-bin."""
+    sizes = target.size(sums)
+    filled = np.flatnonzero(sizes)
+    if isinstance(resolution, GivenCuts):  # cuts are for numbers
+        resolution = Quantiles(None)
+    histogram = Histogram(filled, filled, sizes[None, None, filled])
+    edges = edges_of(histogram, resolution, _RANKS, right_closed=True)
+    assert isinstance(edges, Edges)
+    places = np.unique(edges.places)
+    return pool(sums[:, filled], places)[:, : len(ranks)], filled[places].searchsorted(
+        ranks, "right"
+    )
 
 
 def _places(levels: Sequence[Value], groups: Sequence[Sequence[Value]]) -> Indices:
@@ -145,9 +135,8 @@ def _places(levels: Sequence[Value], groups: Sequence[Sequence[Value]]) -> Indic
     return np.array([places.get(level, -1) for level in levels], dtype=np.intp)
 
 
-def _sum_by(places: Indices, counts: Floats, size: int) -> Floats:
-    sums = [np.bincount(places + 1, column, size + 1)[1:] for column in counts.T]
-    return np.column_stack(sums).astype(np.float64)
+def _sum_by(places: Indices, sums: Floats, size: int) -> Floats:
+    return np.array([np.bincount(places + 1, each, size + 1)[1:] for each in sums], dtype=float)
 
 
 def _require_listed(settings: Settings, levels: Sequence[Value], places: Indices, why: str) -> None:

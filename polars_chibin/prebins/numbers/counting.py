@@ -14,54 +14,63 @@ import numpy as np
 import polars as pl
 
 from polars_chibin.arrays import Floats, Stored
-from polars_chibin.dtypes import Ordered, Value
+from polars_chibin.dtypes import Ordered
 from polars_chibin.errors import ChibinError
 from polars_chibin.prebins.numbers import grid
 from polars_chibin.prebins.numbers.histogram import Histogram, Spans, fuse, ranks
 from polars_chibin.prebins.numbers.runs import Cells, Run
-from polars_chibin.scan.blocks import Part, Tally
+from polars_chibin.prebins.settings import Settings
+from polars_chibin.scan.blocks import Block, Part, take, total
 from polars_chibin.scan.labels import Label
+from polars_chibin.scan.passes import Accumulator
 
 MAX_DISTINCT = 5_000_000
-_FEW_VALUES = 2048
+_FEW_VALUES = 2048  # counting more than these by value is slower than counting on a grid
+# A grid has about 6 cells for each share that a cell may hold. Far more spans are regrouped.
+_SPANS_A_SHARE = 80
+# Values to sample for each such share: enough to weigh a cell to within a tenth.
+_SAMPLES_A_SHARE = 12
+# Pieces are fused once they have this many spans, each also counting for its arrays' overhead.
+_LOOSE_SPANS, _PIECE_OVERHEAD = 100_000, 50
 
 
-class NumberTally(Tally):
-    """Counts of an ordered column.
+class NumberSums(Accumulator):
+    """Sums over the values of the ordered column at `place`.
 
     They are on `thresholds` if given; else fine enough for `prebins`; else of every value. Unless
     thresholds are given, a span holds several values only if the column has more than `prebins`.
     """
 
-    domain: Ordered
-
     def __init__(
         self,
-        name: str,
-        domain: Ordered,
-        specials: Sequence[Sequence[Value]],
-        right_closed: bool,
+        place: int,
+        settings: Settings,
         prebins: int | None = None,
         thresholds: Stored | None = None,
     ) -> None:
-        self.name, self.domain, self.right_closed = name, domain, right_closed
-        self.prebins = prebins
+        domain = settings.domain
+        assert isinstance(domain, Ordered)
+        self.place, self.name, self.domain = place, settings.name, domain
+        self.right_closed, self.prebins = settings.right_closed, prebins
         self.cells = None if thresholds is None else Cells(domain, thresholds)
         self.specials = [
             (slot, domain.widen([domain.store(value)]))
-            for slot, values in enumerate(specials)
-            for value in values
+            for slot, special in enumerate(settings.specials)
+            for value in special.values
             if domain.holds(value)
         ]
-        self.slots = len(specials) + 1
-        self.aside: dict[Label, Floats] = {}  # each special bin's weight, then the missing one's
+        self.slots = len(settings.specials) + 1
+        self.others: dict[Label, Floats] = {}  # each special bin's sums, then the missing one's
         self.pieces: list[tuple[Label, Spans]] = []
         self.fused: tuple[list[Label], Histogram] | None = None
-        self.size, self.fuse_at = 0, 100_000
+        self.size, self.fuse_at = 0, _LOOSE_SPANS
 
-    def add(self, column: pl.Series, parts: list[Part]) -> None:
-        stored = self.domain.stored(column)
-        runs = {part.label: self._sort(part.of(stored), part) for part in parts}
+    def add(self, block: Block) -> None:
+        column = block.column(self.place)
+        stored = self.domain.stored(
+            column.cast(self.domain.dtype) if column.dtype == pl.Null else column
+        )
+        runs = {part.label: self._sort(part.of(stored), part) for part in block.parts}
         if self.cells is not None and self.cells.add(runs):
             return
         self._flush()
@@ -76,29 +85,42 @@ class NumberTally(Tally):
             self.cells = Cells(self.domain, thresholds, grid.cell_share(self.prebins))
             self.cells.add(runs)
 
-    def absorb(self, other: Self) -> None:
-        other._flush()
-        for label, weights in other.aside.items():
-            self.aside[label] = self.aside.get(label, 0) + weights
-        for label, spans in other._pieces():
+    def merge(self, other: Self) -> None:
+        for label, sums in other.others.items():
+            self.others[label] = self.others.get(label, 0) + sums
+        for label, spans in [*other._pieces(), *(other.cells.pieces() if other.cells else ())]:
             self._keep(label, spans)
 
     def compact(self) -> None:
         self._flush()
         self._fuse()
 
+    def result(self) -> tuple[Histogram, Floats]:
+        """Give the regular rows, and the sums of the special and missing ones."""
+        self.compact()
+        labels = sorted(self.others)
+        if not labels:
+            return Histogram(np.empty(0), np.empty(0), np.empty((1, 0, 0))), np.empty(0)
+        others = np.stack([self.others[label] for label in labels], axis=1)
+        nothing = Histogram(np.empty(0), np.empty(0), others[..., :0])
+        known, histogram = self.fused or (labels, nothing)
+        if known != labels:  # a class came late, and only in special or missing rows
+            self._fuse(again=True)
+            return self.result()
+        return histogram, others
+
     def _flush(self) -> None:
         cells, self.cells = self.cells, None
         for label, spans in cells.pieces() if cells else ():
             self._keep(label, spans)
 
-    def _fuse(self) -> None:
-        if not self.pieces:
+    def _fuse(self, *, again: bool = False) -> None:
+        if not (self.pieces or again):
             return
-        labels = list(self.aside)
+        labels = sorted(self.others)
         pieces = [(labels.index(label), spans) for label, spans in self._pieces()]
         histogram = fuse(pieces, len(labels))
-        if self.prebins and len(histogram) > 80 / grid.cell_share(self.prebins):
+        if self.prebins and len(histogram) > _SPANS_A_SHARE / grid.cell_share(self.prebins):
             cells = self._grid(histogram).searchsorted(histogram.high)
             histogram = histogram.regroup(np.unique(cells, return_index=True)[1])
         if len(histogram) > MAX_DISTINCT:
@@ -109,48 +131,31 @@ class NumberTally(Tally):
         self.pieces, self.fused = [], (labels, histogram)
         self.size, self.fuse_at = 0, max(self.fuse_at, len(histogram))
 
-    def result(self, labels: Sequence[Label]) -> tuple[Histogram, Floats]:
-        """Give the regular rows, and the special and missing ones, with classes in this order."""
-        self.compact()
-        known, histogram = self.fused or ([], fuse([], 0))
-        counts, aside = np.zeros((len(histogram), len(labels))), np.zeros((self.slots, len(labels)))
-        for place, label in enumerate(labels):
-            aside[:, place] = self.aside.get(label, 0)
-            if label in known:
-                counts[:, place] = histogram.counts[:, known.index(label)]
-        return Histogram(histogram.low, histogram.high, counts), aside
-
     def _sort(self, column: pl.Series, part: Part) -> Run:
-        """Sort a class's regular values, and count its other rows aside."""
-        aside = self.aside.setdefault(part.label, np.zeros(self.slots))
-        weights = part.weights
+        """Sort a class's regular values, and add its other rows to their bins."""
+        addends = part.addends
+        others = self.others.setdefault(part.label, np.zeros((len(addends), self.slots)))
         if nulls := column.null_count():
             present = column.is_not_null()
-            column = column.filter(present)
-            if weights is not None:
-                mask = present.to_numpy()
-                nulls, weights = weights[~mask].sum(), weights[mask]
-            aside[-1] += nulls
-        run = Run.of(self.domain.array(column), weights)
+            others[:, -1] += total(take(addends, ~present), nulls)
+            column, addends = column.filter(present), take(addends, present)
+        run = Run.of(self.domain.array(column), addends)
         if len(run.values) and run.values[-1] != run.values[-1]:
-            first_nan = int(run.values.searchsorted(run.values[-1]))
-            aside[-1] += run.weight(first_nan, len(run.values))
-            run = run.take(slice(first_nan))
+            sums, run = run.split(int(run.values.searchsorted(run.values[-1])), len(run.values))
+            others[:, -1] += sums
         for slot, value in self.specials:
             stop = int(ranks(run.values, value)[0])
             if stop and run.values[stop - 1 : stop].tolist() == value.tolist():
-                start = int(run.values.searchsorted(run.values[stop - 1]))
-                aside[slot] += run.weight(start, stop)
-                run = run.without(start, stop)
+                sums, run = run.split(int(run.values.searchsorted(run.values[stop - 1])), stop)
+                others[:, slot] += sums
         return run
 
     def _sample(self, runs: Sequence[Run], prebins: int) -> Histogram:
-        total = sum(run.weight(0, len(run.values)) for run in runs)
-        spacing = total * grid.cell_share(prebins) / (12 + len(runs))
-        values = np.concatenate([run.sample(spacing) for run in runs])
-        spans = Run.of(values, None).by_value(self.domain)
+        weight = sum(total(run.addends[:1], len(run.values))[0] for run in runs)
+        spacing = weight * grid.cell_share(prebins) / (_SAMPLES_A_SHARE + len(runs))
+        spans = Run.of(np.concatenate([run.sample(spacing) for run in runs])).by_value(self.domain)
         assert spans is not None
-        return Histogram(spans.low, spans.high, spans.weights[:, None])
+        return Histogram(spans.low, spans.high, spans.sums[None])
 
     def _grid(self, sample: Histogram) -> Stored:
         assert self.prebins is not None
@@ -159,7 +164,7 @@ class NumberTally(Tally):
     def _keep(self, label: Label, spans: Spans) -> None:
         if len(spans.low):
             self.pieces.append((label, spans))
-            self.size += len(spans.low) + 50  # an array's own overhead, in elements
+            self.size += len(spans.low) + _PIECE_OVERHEAD
             if self.size > self.fuse_at:
                 self._fuse()
 
@@ -168,6 +173,6 @@ class NumberTally(Tally):
             return self.pieces
         labels, histogram = self.fused
         return self.pieces + [
-            (label, Spans(histogram.low, histogram.high, counts).filled())
-            for label, counts in zip(labels, histogram.counts.T, strict=True)
+            (label, Spans(histogram.low, histogram.high, histogram.sums[:, k]).filled())
+            for k, label in enumerate(labels)
         ]

@@ -3,6 +3,16 @@
 The line is cut at 0 and at a power of ten on either side. A cell that holds too many rows, and more
 than one value, is cut in ten (time: into days, hours, minutes), and so on down. The grid is thus a
 function of the values alone, and the grids of different samples nest.
+
+Take 1,000 incomes from 8,000 to 90,000, and let a cell hold 5 rows:
+
+    cut at -100,000, 0 and 100,000      (0, 100,000] has 1,000 rows, so it is cut in ten
+    cut at 10,000, 20,000, ...          (80,000, 90,000] has 4 rows, and stays
+                                        (30,000, 40,000] has 310, so it is cut in ten
+    cut at 31,000, 32,000, ...          (35,000, 36,000] has 33, so it is cut in ten
+    cut at 35,100, 35,200, ...          each has about 3, and stays
+
+If the median is 35,172, the edge of its pre-bin is the next cut, 35,200.
 """
 
 from __future__ import annotations
@@ -20,10 +30,13 @@ from polars_chibin.prebins.numbers.histogram import Histogram, running, union
 SLACK = 1e-10
 # A counting grid is this much finer than the pre-bins need, so that other rows fit it too.
 _MARGIN = 0.6
+_FOUR_DIGITS = 1000  # the least number of steps at which an edge has four significant digits
+# A recount adds about this many cells in all, within these bounds for each span that it divides.
+_NEW_CELLS, _FEWEST_PARTS, _MOST_PARTS = 50_000, 20, 5000
 
 
 def cell_share(prebins: int) -> float:
-    """Give the most that a cell may hold, as a share of the rows."""
+    """Give the most that a cell may hold, as a share of the rows: half a pre-bin, or 0.5%."""
     return 0.5 / max(prebins, 100)
 
 
@@ -58,11 +71,11 @@ def descend(
             heavy &= ~(straddled[:, :-1] | straddled[:, 1:])
         cells = cells[heavy]
         divide = low[starts[heavy]] < high[stops[heavy] - 1]
-        divide &= (abs(cells) < 1000) | (mass[heavy] > limits[1] * (1 + SLACK))
+        divide &= (abs(cells) < _FOUR_DIGITS) | (mass[heavy] > limits[1] * (1 + SLACK))
         cells, finer = cells[divide], next(steps, None)
         if finer is None or not len(cells):
             break
-        if max(-cells[0], cells[-1]) > 10**16:
+        if max(-cells[0], cells[-1]) > 10**16:  # a few more digits would overflow
             cells = cells.astype(object)
         parts, step = int(step // finer), finer
         factors = cells[:, None] * parts + np.arange(parts + 1)
@@ -82,7 +95,7 @@ def counting_grid(sample: Histogram, prebins: int, domain: Ordered, right_closed
 def finer_grid(histogram: Histogram, spans: Indices, domain: Ordered, right_closed: bool) -> Stored:
     """Make thresholds that keep all of a histogram's boundaries and divide some of its spans."""
     parts = [histogram.high, _infinite_ends(domain)]
-    most = min(max(50_000 // len(spans), 20), 5000)
+    most = min(max(_NEW_CELLS // len(spans), _FEWEST_PARTS), _MOST_PARTS)
     for low, high in zip(
         histogram.low[spans].tolist(), histogram.high[spans].tolist(), strict=True
     ):

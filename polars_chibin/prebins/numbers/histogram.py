@@ -1,11 +1,11 @@
-"""Class counts over spans of a column's values."""
+"""Sums over spans of a column's values."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,35 +13,36 @@ from polars_chibin.arrays import Floats, Indices, Mask, Stored
 
 
 class Spans(NamedTuple):
-    """Rows of one class: `weights[i]` of them lie from `low[i]` to `high[i]`, both observed."""
+    """Rows of one class: those of `sums[:, i]` lie from `low[i]` to `high[i]`, both observed."""
 
     low: Stored
     high: Stored
-    weights: Floats
+    sums: Floats  # statistic, span
 
     def filled(self) -> Spans:
-        filled = self.weights > 0
-        return Spans(self.low[filled], self.high[filled], self.weights[filled])
+        filled = self.sums[0] > 0
+        return Spans(self.low[filled], self.high[filled], self.sums.compress(filled, axis=1))
 
 
 @dataclass(frozen=True)
 class Histogram:
     """Disjoint spans in ascending order, none empty. A span of one value has `low == high`.
 
-    It gives the exact counts on either side of any threshold that no span straddles. Which spans
+    It gives the exact sums on either side of any threshold that no span straddles. Which spans
     there are depends on the order of the rows; nothing that is derived from them may.
     """
 
     low: Stored
     high: Stored
-    counts: Floats  # a row for each span, a column for each class
+    sums: Floats  # statistic, class, span
 
     def __len__(self) -> int:
         return len(self.low)
 
     @cached_property
     def mass(self) -> Floats:
-        mass: Floats = np.add.reduce(list(self.counts.T))
+        """The weight of each span."""
+        mass: Floats = self.sums[0].sum(axis=0)
         return mass
 
     @cached_property
@@ -58,23 +59,25 @@ class Histogram:
     def regroup(self, starts: Indices) -> Histogram:
         """Join the spans from each of `starts` to the next."""
         stops = np.append(starts[1:], len(self)) - 1
-        return Histogram(self.low[starts], self.high[stops], np.add.reduceat(self.counts, starts))
+        sums = np.add.reduceat(self.sums, starts, axis=-1)
+        return Histogram(self.low[starts], self.high[stops], sums)
 
 
 def fuse(pieces: Sequence[tuple[int, Spans]], classes: int) -> Histogram:
     """Add up spans, each lot with the number of its class. Those that overlap become one."""
-    if not sum(len(spans.low) for _, spans in pieces):
-        return Histogram(np.empty(0), np.empty(0), np.empty((0, classes)))
-    low, high, weights = map(np.concatenate, zip(*(spans for _, spans in pieces), strict=True))
+    low, high, sums = (
+        np.concatenate(each, axis=-1) for each in zip(*(s for _, s in pieces), strict=True)
+    )
     kinds = np.array([kind for kind, _ in pieces]).repeat([len(spans.low) for _, spans in pieces])
     order = low.argsort(kind="stable" if len(pieces) <= 4 else None)  # quicker on few sorted runs
     low, reach = low[order], np.maximum.accumulate(high[order])
     apart = np.ones(len(low) + 1, dtype=bool)
     np.greater(low[1:], reach[:-1], out=apart[1:-1])
     groups = apart[:-1].cumsum() - 1
-    size = (int(groups[-1]) + 1) * classes
-    counts = np.bincount(groups * classes + kinds[order], weights[order], size)
-    return Histogram(low[apart[:-1]], reach[apart[1:]], counts.reshape(-1, classes))  # type: ignore[arg-type]
+    size = int(groups[-1]) + 1
+    cells = kinds[order] * size + groups
+    fused: Any = np.array([np.bincount(cells, each[order], classes * size) for each in sums])
+    return Histogram(low[apart[:-1]], reach[apart[1:]], fused.reshape(-1, classes, size))
 
 
 def ranks(values: Stored, thresholds: Stored) -> Indices:

@@ -1,0 +1,150 @@
+"""The rule that assigns a value to its bin. Expressions, labels and SQL all render it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, ClassVar, Literal, TypeAlias
+
+from polars_chibin.dtypes import Domain, Value
+from polars_chibin.prebins.settings import Missing, Special, Unseen
+
+Kind: TypeAlias = Literal["regular", "special", "missing", "unseen"]
+
+
+@dataclass(frozen=True)
+class Between:
+    """An interval. An end that is None reaches to infinity."""
+
+    low: Decimal | None
+    high: Decimal | None
+    kind: ClassVar[Kind] = "regular"
+
+    def join(self, other: Between) -> Between:
+        if other.low != self.high:
+            raise ValueError("only neighbouring intervals can be merged")
+        return Between(self.low, other.high)
+
+
+@dataclass(frozen=True)
+class Among:
+    """A group of levels, or of special values."""
+
+    values: tuple[Value, ...]
+    kind: Kind = "regular"
+    name: str | None = None
+
+    def join(self, other: Among) -> Among:
+        return replace(self, values=self.values + other.values)
+
+
+@dataclass(frozen=True)
+class IsMissing:
+    kind: ClassVar[Kind] = "missing"
+
+
+@dataclass(frozen=True)
+class IsUnseen:
+    """A level that no group names."""
+
+    kind: ClassVar[Kind] = "unseen"
+
+
+Condition: TypeAlias = Between | Among | IsMissing | IsUnseen
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Conditions on a column, of which each value meets one, and the bin that each leads to.
+
+    They are listed as tables show them: intervals or groups of levels, special values, missing,
+    and for levels unseen. Each has a bin of its own, until a special or missing one joins another.
+    """
+
+    column: str
+    domain: Domain
+    conditions: tuple[Condition, ...]
+    bins: tuple[int, ...]
+    right_closed: bool
+    ordered: bool
+    missing: Missing
+    unseen: Unseen
+
+    @classmethod
+    def of(
+        cls,
+        specials: Iterable[Special],
+        cuts: Sequence[Decimal] = (),
+        groups: Iterable[Iterable[Value]] | None = None,
+        **fields: Any,
+    ) -> Rule:
+        """List the conditions of `cuts` or else of `groups`, each with a bin of its own."""
+        others = [*(Among(values, "special", name) for name, values in specials), IsMissing()]
+        conditions: tuple[Any, ...]
+        if groups is None:
+            conditions = (*(Between(*ends) for ends in pairwise([None, *cuts, None])), *others)
+        else:
+            conditions = (*(Among(tuple(group)) for group in groups), *others, IsUnseen())
+        return cls(conditions=conditions, bins=tuple(range(len(conditions))), **fields)
+
+    @property
+    def categorical(self) -> bool:
+        return self.conditions[-1].kind == "unseen"
+
+    def of_kind(self, *kinds: Kind) -> list[tuple[Any, int]]:
+        """List the conditions of each kind in turn, with their bins."""
+        pairs = list(zip(self.conditions, self.bins, strict=True))
+        return [pair for kind in kinds for pair in pairs if pair[0].kind == kind]
+
+    def in_matching_order(self) -> list[tuple[Any, int]]:
+        """List conditions and bins so that the first to hold decides. The last always holds."""
+        return self.of_kind("missing", "special", "regular", "unseen")
+
+    @cached_property
+    def by_bin(self) -> list[list[Condition]]:
+        """The conditions of each bin."""
+        found: list[list[Condition]] = [[] for _ in range(max(self.bins) + 1)]
+        for condition, index in zip(self.conditions, self.bins, strict=True):
+            found[index].append(condition)
+        return found
+
+    @cached_property
+    def kinds(self) -> list[Kind]:
+        """The kind of each bin."""
+        return [conditions[0].kind for conditions in self.by_bin]
+
+    @cached_property
+    def regular(self) -> int:
+        """The number of regular bins."""
+        return self.kinds.count("regular")
+
+    @property
+    def missing_place(self) -> int:
+        """The place of the missing condition."""
+        return self.conditions.index(IsMissing())
+
+    @property
+    def cuts(self) -> list[Decimal]:
+        return [each.high for each in self.conditions if isinstance(each, Between)][:-1]  # type: ignore[return-value]
+
+    @property
+    def groups(self) -> list[tuple[Value, ...]]:
+        return [each.values for each, _ in self.of_kind("regular") if isinstance(each, Among)]
+
+    @property
+    def specials(self) -> tuple[Special, ...]:
+        return tuple(Special(each.name, each.values) for each, _ in self.of_kind("special"))
+
+    @property
+    def listed(self) -> dict[Value, int]:
+        """Map each level and special value to its bin."""
+        pairs = zip(self.conditions, self.bins, strict=True)
+        return {v: index for each, index in pairs if isinstance(each, Among) for v in each.values}
+
+    def leading_to(self, bins: Iterable[int]) -> Rule:
+        """Give each condition one of `bins`, which are then numbered in order of appearance."""
+        numbers: dict[int, int] = {}
+        return replace(self, bins=tuple(numbers.setdefault(index, len(numbers)) for index in bins))

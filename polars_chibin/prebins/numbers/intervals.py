@@ -1,0 +1,48 @@
+"""Pre-bins that are intervals."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from polars_chibin.arrays import Floats
+from polars_chibin.dtypes import Ordered
+from polars_chibin.methods.base import Table, pool
+from polars_chibin.prebins.base import Prebinned, Sample
+from polars_chibin.prebins.numbers.edges import Edges, Recount, edges_of
+from polars_chibin.prebins.numbers.histogram import Histogram
+from polars_chibin.prebins.settings import Settings
+
+
+def prebin_numbers(
+    settings: Settings, histogram: Histogram, others: Floats, sample: Sample
+) -> Prebinned | Recount:
+    domain = settings.domain
+    assert isinstance(domain, Ordered)
+    edges = edges_of(histogram, settings.method.resolution, domain, settings.right_closed)
+    if isinstance(edges, Recount):
+        return edges
+    sums = sample.arrange(pool(histogram.sums, edges.places))
+    constant = len(histogram) == 1 and not histogram.mixed[0]
+    why = "it has one regular value" if constant else "all regular values fall in one pre-bin"
+    table = Table(sample.target, sums, sample.arrange(others))
+    return _Intervals(table, why, (), domain, settings.right_closed, histogram, edges)
+
+
+@dataclass(frozen=True)
+class _Intervals(Prebinned):
+    domain: Ordered
+    right_closed: bool
+    histogram: Histogram
+    edges: Edges
+
+    def divide(self, boundaries: Sequence[int]) -> dict[str, Any]:
+        if self.edges.cuts is not None:
+            return {"cuts": [self.edges.cuts[boundary - 1] for boundary in boundaries]}
+        places = self.edges.places[np.array(boundaries, dtype=np.intp) - 1]
+        below, above = self.histogram.high[places - 1].tolist(), self.histogram.low[places].tolist()
+        gaps = zip(below, above, strict=True)
+        return {"cuts": [self.domain.between(*gap, self.right_closed) for gap in gaps]}
