@@ -1,4 +1,4 @@
-"""Names for the kinds of numpy array that the library passes around."""
+"""Names for the kinds of numpy array that the library passes around, and running sums."""
 
 from typing import Any, TypeAlias
 
@@ -11,3 +11,10 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 # A column's values as polars stores them: floats, integers, or Python integers past 64 bits.
 Stored: TypeAlias = NDArray[Any]
+
+
+def running(sums: Floats) -> Floats:
+    """Add up the last axis before each boundary: from 0 before the first item, to the total."""
+    before = np.zeros((*sums.shape[:-1], sums.shape[-1] + 1))
+    sums.cumsum(axis=-1, out=before[..., 1:])
+    return before

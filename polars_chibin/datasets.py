@@ -1,7 +1,5 @@
 """Synthetic data for examples, tests and benchmarks."""
 
-from __future__ import annotations
-
 import datetime as dt
 
 import numpy as np

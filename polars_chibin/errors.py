@@ -1,7 +1,5 @@
 """The library's error and warning, and the wording that messages share."""
 
-from __future__ import annotations
-
 import difflib
 import importlib
 import inspect

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from polars_chibin.api.feature_bins import FeatureBins
+from polars_chibin.api.feature_bins import FeatureBins, evaluated
 from polars_chibin.api.scorecard import Scorecard
 from polars_chibin.bins import edits, tables
 from polars_chibin.bins.expressions import Output, output_name, outputs, transform
@@ -21,7 +21,9 @@ from polars_chibin.export.writing import FilePath
 from polars_chibin.fitting import refit
 from polars_chibin.fitting.options import RunOptions, SampleOptions, source_of
 from polars_chibin.methods.base import Method
-from polars_chibin.scan.frames import Frame, FrameT, Input
+from polars_chibin.methods.consistency import inconsistency
+from polars_chibin.scan.frames import FrameT, Input, Rows
+from polars_chibin.scan.group_sums import CellSums
 from polars_chibin.scorecard import scaling
 from polars_chibin.validation import samples, screening
 from polars_chibin.validation.samples import By
@@ -130,7 +132,7 @@ class Binning(Mapping[str, FeatureBins]):
     def report(
         self,
         path: FilePath,
-        frame: Frame | Sequence[Frame] | None = None,
+        frame: Rows | None = None,
         target: Input | None = None,
         by: Input | None = None,
         **options: Unpack[SampleOptions],
@@ -141,7 +143,7 @@ class Binning(Mapping[str, FeatureBins]):
         """
         if frame is None and (target is not None or by is not None or options):
             raise TypeError("the stability options need a frame")
-        sample = None if frame is None else self._evaluate(frame, target, by, options)
+        sample = None if frame is None else evaluated(self._features, frame, target, by, options)
         report.write(path, self._features, sample)
 
     def select(self, names: str | Iterable[str]) -> Binning:
@@ -168,7 +170,7 @@ class Binning(Mapping[str, FeatureBins]):
 
     def refit(
         self,
-        frame: Frame | Sequence[Frame],
+        frame: Rows,
         methods: Mapping[str, Method] | None = None,
         *,
         target: Input | None = None,
@@ -184,7 +186,7 @@ class Binning(Mapping[str, FeatureBins]):
 
     def evaluate(
         self,
-        frame: Frame | Sequence[Frame],
+        frame: Rows,
         target: Input | None = None,
         by: By = None,
         **options: Unpack[SampleOptions],
@@ -208,11 +210,11 @@ class Binning(Mapping[str, FeatureBins]):
         DataFrame
             A row for each feature, group and bin, with `fitted_share` and `fitted_woe`.
         """
-        return self._evaluate(frame, target, by, options).table()
+        return evaluated(self._features, frame, target, by, options).table()
 
     def stability(
         self,
-        frame: Frame | Sequence[Frame],
+        frame: Rows,
         target: Input | None = None,
         by: By = None,
         **options: Unpack[SampleOptions],
@@ -226,11 +228,11 @@ class Binning(Mapping[str, FeatureBins]):
             target, also `iv`, and the `ks` and `gini` of the fitted WOE; a negative `gini` means
             that the feature has reversed.
         """
-        return self._evaluate(frame, target, by, options).stability()
+        return evaluated(self._features, frame, target, by, options).stability()
 
     def inconsistency(
         self,
-        frame: Frame | Sequence[Frame],
+        frame: Rows,
         target: Input,
         *,
         weight: Input | None = None,
@@ -238,11 +240,12 @@ class Binning(Mapping[str, FeatureBins]):
     ) -> float:
         """Find the share of rows that disagree with most rows in the same bins of all features."""
         source = source_of(frame, target, {"weight": weight, **options})
-        return samples.inconsistency(self._features, source)
+        source.inspect()
+        return inconsistency(samples.scan_bins(self._features, source, CellSums)[1])
 
     def screen(
         self,
-        frame: Frame | Sequence[Frame],
+        frame: Rows,
         *,
         min_iv: float | None = 0.02,
         max_psi: float | None = 0.25,
@@ -321,13 +324,6 @@ class Binning(Mapping[str, FeatureBins]):
             )
             for name, feature in self._features.items()
         }
-
-    def _evaluate(
-        self, frame: Frame | Sequence[Frame], target: Input | None, by: By, options: SampleOptions
-    ) -> samples.Evaluation:
-        return samples.evaluate(
-            self._features, source_of(frame, target, options), options.get("event"), by
-        )
 
     def _expressions(self, output: Output) -> list[pl.Expr]:
         return [bins._apply(output).alias(output_name(name, output)) for name, bins in self.items()]

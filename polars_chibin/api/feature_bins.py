@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from html import escape
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -15,8 +15,8 @@ from polars_chibin.bins.notes import all_notes
 from polars_chibin.export import saved
 from polars_chibin.fitting.options import SampleOptions, source_of
 from polars_chibin.methods.consistency import inconsistency
-from polars_chibin.scan.frames import Frame, Input
-from polars_chibin.validation.samples import evaluate
+from polars_chibin.scan.frames import Input, Rows
+from polars_chibin.validation.samples import By, Evaluation, evaluate
 from polars_chibin.views import charts, display
 from polars_chibin.views.charts import Line
 
@@ -104,7 +104,7 @@ class FeatureBins:
 
     def plot_stability(
         self,
-        frame: Frame | Sequence[Frame],
+        frame: Rows,
         target: Input | None = None,
         *,
         by: Input,
@@ -114,8 +114,7 @@ class FeatureBins:
 
         The arguments are those of `Binning.evaluate`. Needs the extra `plot`.
         """
-        features = {self.name: self._feature}
-        sample = evaluate(features, source_of(frame, target, options), options.get("event"), [by])
+        sample = evaluated({self.name: self._feature}, frame, target, [by], options)
         return charts.chart(charts.drift_spec(sample.table()))
 
     def _apply(self, output: Output, column: pl.Expr | None = None) -> pl.Expr:
@@ -148,3 +147,9 @@ class FeatureBins:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FeatureBins, (self._feature,)
+
+
+def evaluated(
+    features: Mapping[str, Feature], frame: Rows, target: Input | None, by: By, options: Any
+) -> Evaluation:
+    return evaluate(features, source_of(frame, target, options), options.get("event"), by)

@@ -1,8 +1,5 @@
 """The typed functions that make a `Binning`."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
 from typing import Any, TypeVar, Unpack, overload
 
 import polars as pl
@@ -22,7 +19,7 @@ from polars_chibin.fitting.options import (
     divide,
     source_of,
 )
-from polars_chibin.scan.frames import Frame, Input, expression, require_frame
+from polars_chibin.scan.frames import Frame, Input, Rows, expression, require_frame
 from polars_chibin.scan.labels import check_types
 from polars_chibin.scan.source import Source
 
@@ -30,7 +27,7 @@ Saved = TypeVar("Saved", Binning, Scorecard)
 
 
 def fit(
-    frame: Frame | Sequence[Frame],
+    frame: Rows,
     columns: Columns = None,
     *,
     target: Input | None = None,
@@ -183,6 +180,4 @@ def load(path: FilePath, kind: type[Any] | None = None) -> Binning | Scorecard:
 
 def _build(features: dict[str, Feature], document: dict[str, Any]) -> Binning | Scorecard:
     bins = Binning._of(features)
-    if "scorecard" not in document:
-        return bins
-    return Scorecard._load(bins, document["scorecard"])
+    return Scorecard._load(bins, document["scorecard"]) if "scorecard" in document else bins

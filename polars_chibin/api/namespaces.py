@@ -1,7 +1,5 @@
 """The `.chibin` namespaces of polars expressions and frames."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any, Generic, Unpack
 
@@ -93,20 +91,9 @@ class _FrameNamespace(Generic[FrameT]):
             raise TypeError(f"expected a Binning, got {type(bins).__name__}")
         return bins.transform(self._frame, output)
 
-    def counts(
-        self,
-        column: str,
-        *,
-        target: Input,
-        event: Any = None,
-        weight: Input | None = None,
-        good: str = "good",
-        bad: str = "bad",
-    ) -> pl.LazyFrame:
+    def counts(self, column: str, *, target: Input, **options: Any) -> pl.LazyFrame:
         """Count the goods and bads of each value, lazily. See `polars_chibin.counts`."""
-        return counts(
-            self._frame, column, target=target, event=event, weight=weight, good=good, bad=bad
-        )
+        return counts(self._frame, column, target=target, **options)
 
 
 @pl.api.register_dataframe_namespace("chibin")

@@ -1,7 +1,5 @@
 """Changes to fitted bins that need no rows."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Sequence
 from dataclasses import replace

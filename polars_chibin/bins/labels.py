@@ -1,7 +1,5 @@
 """Labels, made from cuts and levels and never parsed back."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """What a user should know about a feature's bins."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from polars_chibin.bins.feature import Feature

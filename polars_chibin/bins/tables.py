@@ -1,7 +1,5 @@
 """Bins as tables."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any
@@ -46,7 +44,6 @@ def identity(features: Iterable[Feature]) -> dict[str, pl.Series]:
 
 
 def size_columns(sizes: Floats, whole: bool) -> dict[str, Any]:
-    """Compute the columns that need no target. Bins run along the last axis."""
     return {"count": typed_counts(sizes, whole), "share": evidence.shares(sizes)}
 
 

@@ -1,7 +1,5 @@
 """Everything that differs between column types: order, rounding, literals, labels and JSON."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any

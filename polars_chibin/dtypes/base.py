@@ -6,8 +6,6 @@ Float64 and Decimal columns, and a time is its seconds. Columns hold it in *stor
 some width, or an integer count of cents, days or microseconds.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Exact decimal arithmetic, untouched by the precision of the caller's `decimal` context."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from decimal import MAX_PREC, Context, Decimal
 

@@ -1,7 +1,5 @@
 """Floats, integers and decimals."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator, Sequence

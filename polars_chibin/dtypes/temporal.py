@@ -1,7 +1,5 @@
 """Dates, timestamps, times of day and durations. The value of each is a number of seconds."""
 
-from __future__ import annotations
-
 import datetime as dt
 import re
 from abc import abstractmethod

@@ -1,7 +1,5 @@
 """The saved form of bins: strict JSON, checked in full when it is read."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -51,7 +49,7 @@ def read(path: FilePath, build: Callable[[dict[str, Feature], dict[str, Any]], L
         raise ChibinError(f"{file} is over {MAX_BYTES:,} bytes, more than a bins file can be")
     content = file.read_bytes()
     try:
-        document = json.loads(content, parse_constant=_refuse, object_pairs_hook=_object)
+        document = json.loads(content, object_pairs_hook=_object)
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise ChibinError(f"{file} is not a bins file")
         if (version := typed(document["version"], int)) > VERSION:
@@ -122,7 +120,7 @@ def typed(value: Any, *kinds: type | None) -> Any:
     if isinstance(value, str):
         value.encode()  # JSON can spell half of a character
     if isinstance(value, float) and not math.isfinite(value):
-        raise ValueError("a number is out of range")
+        raise ValueError(f"the number {json.dumps(value)} is out of range")
     return value
 
 
@@ -217,7 +215,3 @@ def _object(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
             raise ValueError(f"{key!r} appears twice")
         found[key] = value
     return found
-
-
-def _refuse(constant: str) -> None:
-    raise ValueError(f"{constant} is not JSON")

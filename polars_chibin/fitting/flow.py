@@ -1,7 +1,5 @@
 """The flow from rows to bins: count, choose boundaries, assemble."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -118,7 +116,7 @@ def _choose_jointly(
     choices: dict[str, Choice] = {}
     for method, rules in teams.items():
         indices, names = [Lookup.of_index(rule).on() for rule in rules], [r.column for r in rules]
-        ((cells, counts),) = scan(source, indices, [CellSums], require_frame)
+        cells, counts = scan(source, indices, [CellSums], require_frame)[0].result()
         tables = [prebinned[name].table for name in names]
         found = method.choose_all(tables, cells.to_numpy().astype(np.int32), counts)
         choices.update(zip(names, found, strict=True))

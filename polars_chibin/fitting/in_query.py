@@ -1,7 +1,5 @@
 """Fitting inside a query: once for the whole column, or for each group."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial

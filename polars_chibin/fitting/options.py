@@ -17,7 +17,7 @@ from polars_chibin.errors import (
     unknown_name,
     warn,
 )
-from polars_chibin.methods.base import GivenGroups, Method
+from polars_chibin.methods.base import GivenGroups, Method, require_method
 from polars_chibin.methods.checks import sequence
 from polars_chibin.methods.chimerge import ChiMerge
 from polars_chibin.prebins.settings import (
@@ -29,9 +29,8 @@ from polars_chibin.prebins.settings import (
     as_values,
     distinct,
     naming_column,
-    require_method,
 )
-from polars_chibin.scan.frames import Frame, Input
+from polars_chibin.scan.frames import Input, Rows
 from polars_chibin.scan.source import Source, partitions_of
 
 SpecialValues: TypeAlias = Sequence[Any] | Mapping[str, Sequence[Any]]
@@ -84,7 +83,7 @@ class FitOptions(RowOptions, BinOptions, RunOptions, total=False):
     """All options of `fit` but the target."""
 
 
-def source_of(frame: Frame | Sequence[Frame], target: Input | None, options: Any) -> Source:
+def source_of(frame: Rows, target: Input | None, options: Any) -> Source:
     """Make a source from the options that say which rows to count, and refuse any others."""
     _require_known(options, SampleOptions)
     return Source(

@@ -12,8 +12,15 @@ from polars_chibin.bins.rule import Rule
 from polars_chibin.dtypes import scoring_domain
 from polars_chibin.errors import ChibinError, listing, require_names
 from polars_chibin.fitting.flow import fit_columns
-from polars_chibin.methods.base import GivenCuts, GivenGroups, Method, Resolution, Unsupervised
-from polars_chibin.prebins.settings import Settings, require_method
+from polars_chibin.methods.base import (
+    GivenCuts,
+    GivenGroups,
+    Method,
+    Resolution,
+    Unsupervised,
+    require_method,
+)
+from polars_chibin.prebins.settings import Settings
 from polars_chibin.scan.labels import Label
 from polars_chibin.scan.source import Source
 from polars_chibin.validation.samples import check_weights, fitted_event
@@ -38,7 +45,7 @@ def refit(
     columns = [
         _settings(
             feature.rule,
-            _Same.as_in(feature.rule) if methods is None else methods[name],
+            _Same(feature.rule) if methods is None else methods[name],
             schema[name],
         )
         for name, feature in chosen.items()
@@ -63,18 +70,14 @@ def refit(
 class _Same(Unsupervised):
     """The bins that a feature has."""
 
-    given: Resolution
-
-    @classmethod
-    def as_in(cls, rule: Rule) -> _Same:
-        dump = rule.domain.dump
-        if rule.categorical:
-            return cls(GivenGroups([[dump(level) for level in group] for group in rule.groups]))
-        return cls(GivenCuts([dump(cut) for cut in rule.cuts], keep_empty=True))
+    rule: Rule
 
     @property
     def resolution(self) -> Resolution:
-        return self.given
+        rule, dump = self.rule, self.rule.domain.dump
+        if rule.categorical:
+            return GivenGroups([[dump(level) for level in group] for group in rule.groups])
+        return GivenCuts([dump(cut) for cut in rule.cuts], keep_empty=True)
 
 
 def _fitted_target(features: Mapping[str, Feature]) -> str | None:

@@ -1,7 +1,5 @@
 """What a method is given, what it asks for, and what it answers."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -71,12 +69,6 @@ class Table:
         sums = self.sums if boundaries is None else pool(self.sums, boundaries)
         return (sums.astype(np.int64) if self.target.whole else sums).T.tolist()  # type: ignore[no-any-return]
 
-    def cumulative(self) -> Floats:
-        """Sum the rows before each boundary; boundary `i` is where pre-bin `i` starts."""
-        sums = np.zeros((len(self.sums), len(self) + 1))
-        self.sums.cumsum(axis=1, out=sums[:, 1:])
-        return sums
-
     def gain(self, boundaries: Iterable[int]) -> float:
         """Compute the gain of the regular bins between these boundaries."""
         return float(self.target.gain(pool(self.sums, boundaries)).sum())
@@ -105,10 +97,14 @@ class Choice:
 class Method(ABC):
     """A way to bin a feature."""
 
+    prebins: Any
+
     @property
-    @abstractmethod
     def resolution(self) -> Resolution:
         """Say which pre-bins to start from."""
+        if isinstance(self.prebins, Iterable):
+            return GivenCuts(tuple(self.prebins), keep_empty=False)
+        return Quantiles(self.prebins)
 
     @property
     def supervised(self) -> bool:
@@ -149,13 +145,6 @@ class JointMethod(Method):
         """
 
 
-def resolution_of(prebins: Prebins) -> Resolution:
-    """Interpret the `prebins` option."""
-    if isinstance(prebins, Iterable):
-        return GivenCuts(prebins, keep_empty=False)
-    return Quantiles(prebins)
-
-
 def pool(sums: Floats, boundaries: Iterable[int]) -> Floats:
     """Add up the last axis of `sums` between boundaries, which may repeat."""
     edges = np.array([0, *boundaries, sums.shape[-1]])
@@ -164,3 +153,8 @@ def pool(sums: Floats, boundaries: Iterable[int]) -> Floats:
     if sums.shape[-1]:
         pooled[..., filled] = np.add.reduceat(sums, edges[:-1][filled], axis=-1)
     return pooled
+
+
+def require_method(method: object) -> None:
+    if not isinstance(method, Method):
+        raise TypeError(f"a method must be an object such as ChiMerge(), got {method!r}")

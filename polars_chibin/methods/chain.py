@@ -1,7 +1,5 @@
 """A row of bins whose neighbours can be merged: the state of every bottom-up method."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Callable, Iterator, Sequence
 from itertools import starmap
@@ -61,6 +59,10 @@ class Chain:
         self.after[start], self.before[stop] = stop, start
         self.sums[boundary] = ()
         return start
+
+    def merge_all(self, boundaries: Sequence[int], reason: str) -> None:
+        for boundary in boundaries:
+            self.merge(boundary, reason)
 
     def weakest(self, score: Test) -> Iterator[tuple[float, int]]:
         """Offer the boundary with the lowest score, the leftmost among equals, again and again.

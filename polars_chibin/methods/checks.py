@@ -1,7 +1,5 @@
 """Checks of the options that several methods take."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from itertools import pairwise

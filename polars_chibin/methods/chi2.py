@@ -1,7 +1,5 @@
 """The Chi2 family: ChiMerge on all features at once, until the data would lose its consistency."""
 
-from __future__ import annotations
-
 import bisect
 import itertools
 import math
@@ -13,15 +11,8 @@ from typing import ClassVar
 
 from polars_chibin.arrays import Floats, Indices
 from polars_chibin.methods import checks, consistency
-from polars_chibin.methods.base import (
-    Choice,
-    JointMethod,
-    Prebins,
-    Resolution,
-    Table,
-    resolution_of,
-)
-from polars_chibin.methods.chain import Chain, Merge, replay
+from polars_chibin.methods.base import Choice, JointMethod, Prebins, Table
+from polars_chibin.methods.chain import Chain, replay
 from polars_chibin.methods.consistency import Cells
 from polars_chibin.targets.base import Sums, Target, Test
 from polars_chibin.targets.chi_square import critical_value
@@ -43,15 +34,11 @@ class _Chi2Family(JointMethod):
     def __post_init__(self) -> None:
         checks.prebins(self)
 
-    @property
-    def resolution(self) -> Resolution:
-        return resolution_of(self.prebins)
-
     def choose_all(self, tables: Sequence[Table], cells: Indices, counts: Floats) -> list[Choice]:
         data, target = Cells(cells, counts), tables[0].target
         start = self._measure(data.counts)
         limit = self._limit(start)
-        features = [_Feature(table) for table in tables]
+        features = [Chain(table.bins()) for table in tables]
 
         def breaks(merged: Cells) -> bool:
             return self._measure(merged.counts) > limit + 1e-12
@@ -66,13 +53,13 @@ class _Chi2Family(JointMethod):
         # Phase 1: one significance level for all features, lowered while the data stays consistent.
         level = 0
         while any(len(feature) > 1 for feature in features):
-            due = {i: self._due(feature, level) for i, feature in enumerate(features)}
+            due = {i: self._due(feature, target, level) for i, feature in enumerate(features)}
             merged = data.without({i: gone for i, gone in due.items() if gone})
             if breaks(merged):
                 break
             data, level = merged, level + 1
             for i, gone in due.items():
-                features[i].merge(gone, "phase 1")
+                features[i].merge_all(gone, "phase 1")
 
         # Phase 2: each feature in turn goes a level further, until one of its merges breaks it.
         mergeable = [i for i, feature in enumerate(features) if len(feature) > 1]
@@ -80,36 +67,34 @@ class _Chi2Family(JointMethod):
             if not mergeable:
                 break
             for i in list(mergeable):
-                gone = self._due(features[i], own_level)
+                gone = self._due(features[i], target, own_level)
                 merged = data.without({i: gone} if gone else {})
                 if broken := breaks(merged):
                     gone = safe_part(data, i, gone)
                     merged = data.without({i: gone})
                 data = merged
-                features[i].merge(gone, "phase 2")
+                features[i].merge_all(gone, "phase 2")
                 if broken or len(features[i]) == 1:
                     mergeable.remove(i)
 
         return [
             Choice(
-                feature.starts[1:],
-                history=partial(replay, feature.table, feature.merges, partial(self._test, target)),
+                feature.starts()[1:],
+                history=partial(replay, table, feature.merges, partial(self._test, target)),
                 notes=self._notes(start),
                 why_one_bin=f"deselected, as the {self._measure_name} holds without it",
             )
-            for feature in features
+            for feature, table in zip(features, tables, strict=True)
         ]
 
-    def _due(self, feature: _Feature, level: int) -> list[int]:
+    def _due(self, feature: Chain, target: Target, level: int) -> list[int]:
         """List the boundaries that ChiMerge removes at this level, in order."""
-        if len(feature) < 2:
-            return []
-        chain = Chain(feature.bins)
-        for margin, boundary in chain.weakest(self._margin(level, feature.table.target)):
+        chain, starts = Chain(feature.bins()), feature.starts()
+        for margin, boundary in chain.weakest(self._margin(level, target)):
             if margin > 0:
                 break
             chain.merge(boundary, "")
-        return [feature.starts[boundary] for boundary, _ in chain.merges]
+        return [starts[boundary] for boundary, _ in chain.merges]
 
     def _limit(self, start: float) -> float:
         return start
@@ -127,24 +112,6 @@ class _Chi2Family(JointMethod):
     @abstractmethod
     def _measure(self, counts: Floats) -> float:
         """Measure the inconsistency of the data from the classes of each group of equal rows."""
-
-
-class _Feature:
-    """The merges of one feature that have been accepted."""
-
-    def __init__(self, table: Table) -> None:
-        self.table = table
-        self._chain = Chain(table.bins())
-        self.merges: list[Merge] = self._chain.merges
-        self.merge([], "")
-
-    def __len__(self) -> int:
-        return len(self._chain)
-
-    def merge(self, boundaries: Sequence[int], reason: str) -> None:
-        for boundary in boundaries:
-            self._chain.merge(boundary, reason)
-        self.starts, self.bins = self._chain.starts(), self._chain.bins()
 
 
 @dataclass(frozen=True)
@@ -201,10 +168,7 @@ class Chi2(_Chi2Family):
 class ModifiedChi2(_Chi2Family):
     """Merge all features jointly while their level of consistency holds (Tay and Shen 2002).
 
-    Parameters
-    ----------
-    prebins
-        The starting bins, as for `ChiMerge`.
+    `prebins` is as for `ChiMerge`.
 
     Examples
     --------
@@ -240,10 +204,7 @@ class ModifiedChi2(_Chi2Family):
 class ExtendedChi2(ModifiedChi2):
     """Merge all features jointly while their misclassification bound holds (Su and Hsu 2005).
 
-    Parameters
-    ----------
-    prebins
-        The starting bins, as for `ChiMerge`.
+    `prebins` is as for `ChiMerge`.
 
     Examples
     --------

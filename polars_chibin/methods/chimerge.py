@@ -10,14 +10,7 @@ from itertools import accumulate, takewhile
 
 from polars_chibin.errors import require_choice
 from polars_chibin.methods import checks
-from polars_chibin.methods.base import (
-    Choice,
-    Prebins,
-    Resolution,
-    SingleMethod,
-    Table,
-    resolution_of,
-)
+from polars_chibin.methods.base import Choice, Prebins, SingleMethod, Table
 from polars_chibin.methods.chain import Chain, Merge, added, replay
 from polars_chibin.methods.limits import Floor, Limits, Trend, check_limits, real_losses
 from polars_chibin.methods.trend import first_tie, violations
@@ -77,10 +70,6 @@ class ChiMerge(SingleMethod):
         checks.whole_number(self, "min_bins", 1, self.max_bins or math.inf)
         checks.prebins(self)
         require_choice("statistic", self.statistic, STATISTICS)
-
-    @property
-    def resolution(self) -> Resolution:
-        return resolution_of(self.prebins)
 
     def choose(self, table: Table) -> Choice:
         limits, make_test = Limits.of(self, table), partial(table.target.test, self.statistic)

@@ -11,13 +11,13 @@ from polars_chibin.arrays import Floats, Indices
 
 def inconsistency(counts: Floats) -> float:
     """Find the share of rows that are not of their group's largest class."""
-    return float((counts.sum() - _largest(counts).sum()) / counts.sum())
+    return float((counts.sum() - counts.max(axis=1).sum()) / counts.sum())
 
 
 def impure_share(counts: Floats) -> float:
     """Find the share of rows in groups of several classes: 1 less the level of consistency."""
-    sizes = _sizes(counts)
-    return float(sizes[_largest(counts) < sizes].sum() / sizes.sum())
+    sizes = counts.sum(axis=1)
+    return float(sizes[counts.max(axis=1) < sizes].sum() / sizes.sum())
 
 
 def error_bound(counts: Floats) -> float:
@@ -25,20 +25,9 @@ def error_bound(counts: Floats) -> float:
 
     It is the distance from 0 or 1 of the class share that is closest to a half without being one.
     """
-    sizes = _sizes(counts)[:, None]
+    sizes = counts.sum(axis=1)[:, None]
     errors = np.minimum(counts, sizes - counts) / sizes
     return float(errors[errors < 0.5].max(initial=0))
-
-
-# Numpy reduces a short last axis slowly, so these two go class by class.
-def _largest(counts: Floats) -> Floats:
-    largest: Floats = np.maximum.reduce(list(counts.T))
-    return largest
-
-
-def _sizes(counts: Floats) -> Floats:
-    sizes: Floats = np.add.reduce(list(counts.T))
-    return sizes
 
 
 class Cells:
@@ -48,7 +37,8 @@ class Cells:
     """
 
     def __init__(self, bins: Indices, counts: Floats) -> None:
-        self.bins, self.counts = np.ascontiguousarray(bins.T), counts
+        # Numpy reduces a short last axis quickly only if its columns are contiguous.
+        self.bins, self.counts = np.ascontiguousarray(bins.T), np.asfortranarray(counts)
 
     def without(self, boundaries: Mapping[int, Sequence[int]]) -> Cells:
         """Regroup as if each feature named had lost those boundaries."""
@@ -62,9 +52,7 @@ class Cells:
             starts[list(gone)] = 0
             bins[feature] = np.maximum.accumulate(starts)[bins[feature]]
         groups, members = group(bins)
-        counts = np.column_stack([np.bincount(groups, column) for column in self.counts.T]).astype(
-            float
-        )
+        counts = np.array([np.bincount(groups, column) for column in self.counts.T], float).T
         return Cells(np.array([column[members] for column in bins]).T, counts)
 
 

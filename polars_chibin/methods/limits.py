@@ -75,8 +75,7 @@ def real_losses(table: Table, merges: Sequence[Merge], limits: Sequence[str]) ->
     """
     if table.target.gain_name is None or not table.sums.any(axis=1).all():
         return {}
-    rows = table.target.rows(table.sums)
-    goods, bads = table.sums[:2].sum(axis=1)
+    rows, (goods, bads) = table.target.rows(table.sums), table.sums[:2].sum(axis=1)
     kept, losses = set(range(1, len(table))), dict[str, float]()
 
     def measure() -> Any:

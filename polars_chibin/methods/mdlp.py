@@ -1,7 +1,5 @@
 """Minimum-entropy splits with the stopping rule of Fayyad and Irani (1993)."""
 
-from __future__ import annotations
-
 import heapq
 import math
 from dataclasses import dataclass
@@ -9,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from polars_chibin.arrays import Floats
+from polars_chibin.arrays import Floats, running
 from polars_chibin.methods.base import Choice, Table
 from polars_chibin.methods.splitting import Splitting, first_best
 
@@ -33,7 +31,7 @@ class MDLP(Splitting):
     """
 
     def choose(self, table: Table) -> Choice:
-        sums = table.cumulative()
+        sums = running(table.sums)
         boundaries: list[int] = []
         offers: list[tuple[float, int, int, int]] = []
 

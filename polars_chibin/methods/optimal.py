@@ -1,26 +1,17 @@
 """The bins with the highest IV that the limits allow, by dynamic programming."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from polars_chibin.arrays import Indices
+from polars_chibin.arrays import Indices, running
 from polars_chibin.methods import checks
-from polars_chibin.methods.base import (
-    Choice,
-    Prebins,
-    Resolution,
-    SingleMethod,
-    Table,
-    resolution_of,
-)
+from polars_chibin.methods.base import Choice, Prebins, Quantiles, Resolution, SingleMethod, Table
 from polars_chibin.methods.chimerge import ChiMerge
 from polars_chibin.methods.limits import Limits, Trend, check_limits
-from polars_chibin.methods.programme import best_boundaries
+from polars_chibin.methods.programme import Search
 from polars_chibin.targets.base import Target
 
 MAX_PREBINS = 2000
@@ -68,16 +59,12 @@ class Optimal(SingleMethod):
 
     def __post_init__(self) -> None:
         check_limits(self)
-        if not self._auto:
+        if not (isinstance(self.prebins, str) and self.prebins == "auto"):
             checks.prebins(self, MAX_PREBINS)
 
     @property
-    def _auto(self) -> bool:
-        return isinstance(self.prebins, str) and self.prebins == "auto"
-
-    @property
     def resolution(self) -> Resolution:
-        return resolution_of(_FINE if self._auto else self.prebins)
+        return Quantiles(_FINE) if self.prebins == "auto" else super().resolution
 
     def check_target(self, target: Target) -> None:
         if target.gain_name is None:
@@ -89,7 +76,7 @@ class Optimal(SingleMethod):
             self.max_bins, 1, self.alpha, self.min_bin_size, self.min_class_count, self.trend
         ).choose(table)
         limits, edges = Limits.of(self, table), np.arange(len(table) + 1)
-        refine = self._auto and len(table) > _COARSE
+        refine = self.prebins == "auto" and len(table) > _COARSE
         if refine:
             edges = np.union1d(_coarse(table, limits), [0, *merged.boundaries, len(table)])
         elif len(table) > 1.5 * MAX_PREBINS:  # heavy values add pre-bins to those asked for
@@ -99,9 +86,9 @@ class Optimal(SingleMethod):
             )
         solutions = []
         for shape in _SHAPES[limits.trend]:
-            found = best_boundaries(table, limits, edges, shape)
+            found = Search(table, limits, edges, shape).run()
             if refine:
-                found = best_boundaries(table, limits, _near(found[1], len(table)), shape)
+                found = Search(table, limits, _near(found[1], len(table)), shape).run()
             solutions.append(found)
         gain, boundaries = max(solutions, key=lambda solution: solution[0])
         regained = max(gain - table.gain(merged.boundaries), 0)
@@ -114,7 +101,7 @@ class Optimal(SingleMethod):
 
 def _coarse(table: Table, limits: Limits) -> Indices:
     """Pick evenly spaced boundaries, and those of the smallest end bins allowed."""
-    sizes, least = table.target.size(table.cumulative()), limits.least_size
+    sizes, least = table.target.size(running(table.sums)), limits.least_size
     ranks = np.append(np.linspace(0, sizes[-1], _COARSE + 1), [least, sizes[-1] - least])
     above = sizes.searchsorted(ranks)
     gaps = np.flatnonzero(np.diff(sizes) >= sizes[-1] / _COARSE)

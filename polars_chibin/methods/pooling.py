@@ -1,7 +1,5 @@
 """Preparing unordered levels to be merged like numbers: pool the doubtful ones, then sort."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from polars_chibin.arrays import Floats, Indices, Mask

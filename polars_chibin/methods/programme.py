@@ -1,57 +1,36 @@
 """The dynamic programme that finds the bins with the highest gain under given limits."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
 
-from polars_chibin.arrays import Floats, Indices, Mask
+from polars_chibin.arrays import Floats, Indices, Mask, running
 from polars_chibin.methods.base import Table
 from polars_chibin.methods.limits import Limits
-from polars_chibin.targets.base import Target
 
 _MAX_STATES = 100_000_000  # bins x pre-bins squared; 8 bytes each
 
 
-def best_boundaries(
-    table: Table, limits: Limits, edges: Indices, shape: Sequence[int]
-) -> tuple[float, list[int]]:
-    """Find the highest gain over the boundaries `edges`, and the inner ones that reach it.
+class Search:
+    """A search over the boundaries `edges`.
 
     `shape` has the sign of the rate's steps for each stretch in turn, or 0 where they are free.
-    """
-    target, before = table.target, table.cumulative()[:, edges]
-    bins = before[:, None, :] - before[:, :, None]  # from each edge to each other
-    allowed = target.size(bins) > 0
-    for floor in limits.floors:
-        allowed &= np.logical_not(floor.lacks(bins))
-    gains = np.full(allowed.shape, -np.inf)
-    gains[allowed] = target.gain([statistic[allowed] for statistic in bins])
-    most = len(edges) - 1
-    if limits.least_size:
-        most = min(most, target.size(before[:, -1]) // limits.least_size + 1)
-    cap = int(limits.max_bins) if limits.max_bins < most else None
-    gain, path = _Search(target, bins, gains, shape, cap, limits.critical).run()
-    return gain, edges[path].tolist()
-
-
-class _Search:
-    """`best[s, k, i, j]` is the highest gain of bins that cover edges 0 to `j`, where the last
-    starts at `i`, there are `k + 1` (any number, without a cap), and the trend is in stretch `s`.
+    `best[s, k, i, j]` is the highest gain of bins that cover edges 0 to `j`, where the last starts
+    at `i`, there are `k + 1` of them (any number, without a cap), and the trend is in stretch `s`.
     """
 
-    def __init__(
-        self,
-        target: Target,
-        bins: Floats,
-        gains: Floats,
-        shape: Sequence[int],
-        cap: int | None,
-        critical: float | None,
-    ) -> None:
-        self.target, self.bins, self.gains = target, bins, gains
-        self.shape, self.critical, self.rates = shape, critical, target.rate(bins)
+    def __init__(self, table: Table, limits: Limits, edges: Indices, shape: Sequence[int]) -> None:
+        self.edges, self.shape, self.critical = edges, shape, limits.critical
+        self.target, before = table.target, running(table.sums)[:, edges]
+        self.bins = before[:, None, :] - before[:, :, None]  # from each edge to each other
+        self.rates, sizes = self.target.rate(self.bins), self.target.size(self.bins)
+        allowed = sizes > 0
+        for floor in limits.floors:
+            allowed &= np.logical_not(floor.lacks(self.bins))
+        self.gains = gains = np.full(allowed.shape, -np.inf)
+        gains[allowed] = self.target.gain([statistic[allowed] for statistic in self.bins])
+        room = sizes[0, -1] // limits.least_size + 1 if limits.least_size else np.inf
+        cap = int(limits.max_bins) if limits.max_bins < min(len(edges) - 1, room) else None
         self.step = 0 if cap is None else 1
         if len(shape) * (cap or 1) * gains.size > _MAX_STATES:
             raise ValueError(
@@ -62,6 +41,7 @@ class _Search:
         self.best[:, 0, 0] = gains[0]
 
     def run(self) -> tuple[float, list[int]]:
+        """Find the highest gain, and the inner boundaries that reach it."""
         layers, end = self.best.shape[1], len(self.gains) - 1
         for edge in (np.flatnonzero(self.gains[1:end].max(axis=1) > -np.inf) + 1).tolist():
             reached = self.best[:, : layers - self.step, :edge, edge]
@@ -86,10 +66,10 @@ class _Search:
             # Sorted by rate, the bins that may come first are a prefix.
             rates = sign * self.rates[:edge, edge]
             order = rates.argsort()
-            running = np.full((len(before), edge + 1), -np.inf)
-            np.maximum.accumulate(before.take(order, axis=1), axis=1, out=running[:, 1:])
+            highest = np.full((len(before), edge + 1), -np.inf)
+            np.maximum.accumulate(before.take(order, axis=1), axis=1, out=highest[:, 1:])
             ceilings = sign * self.rates[edge, edge + 1 :] - self.target.tolerance
-            best = running.take(rates[order].searchsorted(ceilings), 1)
+            best = highest.take(rates[order].searchsorted(ceilings), 1)
         return best
 
     def _follows(self, starts: Indices, edge: int, stops: Indices, sign: int) -> Mask:
@@ -115,4 +95,4 @@ class _Search:
             follows = self._follows(np.arange(edge), edge, np.array([end]), self.shape[stretch])
             before = np.where(follows, self.best[: stretch + 1, layer, :edge, edge], -np.inf)
             end, (stretch, edge) = edge, divmod(int(before.argmax()), edge)
-        return value, path
+        return value, self.edges[path].tolist()

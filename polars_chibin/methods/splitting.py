@@ -1,13 +1,11 @@
 """What the methods that split from the top down have in common."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 
 from polars_chibin.arrays import Floats
 from polars_chibin.methods import checks
-from polars_chibin.methods.base import Prebins, Resolution, SingleMethod, resolution_of
+from polars_chibin.methods.base import Prebins, SingleMethod
 
 # Scores this close, relatively, differ by rounding alone.
 ROUNDING = 1e-13
@@ -21,10 +19,6 @@ class Splitting(SingleMethod):
     def __post_init__(self) -> None:
         checks.whole_number(self, "max_bins", 1, optional=True)
         checks.prebins(self)
-
-    @property
-    def resolution(self) -> Resolution:
-        return resolution_of(self.prebins)
 
     @property
     def cap(self) -> float:

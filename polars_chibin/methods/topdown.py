@@ -1,7 +1,5 @@
 """CAIM, CACC and Ameva: greedy splits, each on its own measure of class dependence."""
 
-from __future__ import annotations
-
 import bisect
 import math
 from abc import abstractmethod
@@ -10,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from polars_chibin.arrays import Floats
+from polars_chibin.arrays import Floats, running
 from polars_chibin.methods.base import Choice, Table
 from polars_chibin.methods.splitting import ROUNDING, Splitting, first_best
 
@@ -26,7 +24,7 @@ class _TopDown(Splitting):
     _one_bin_a_class: ClassVar[bool] = True
 
     def choose(self, table: Table) -> Choice:
-        sums = table.cumulative()[: len(table.target.classes)].T
+        sums = running(table.sums)[: len(table.target.classes)].T
         present = sums[-1] > 0
         sums = sums[:, present] / sums[-1].sum()
         classes = int(present.sum())

@@ -1,7 +1,5 @@
 """The merges that make a rate follow a trend, by pooling adjacent violators."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 

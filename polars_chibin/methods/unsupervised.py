@@ -1,7 +1,5 @@
 """Bins that need no target."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from polars_chibin.methods import checks
@@ -11,7 +9,14 @@ _MAX_BINS = 10_000
 
 
 @dataclass(frozen=True)
-class EqualFrequency(Unsupervised):
+class _Even(Unsupervised):
+    bins: int = 10
+
+    def __post_init__(self) -> None:
+        checks.whole_number(self, "bins", 1, _MAX_BINS)
+
+
+class EqualFrequency(_Even):
     """Cut into bins of equal size.
 
     Where values are distinct, sizes are within one row of each other. Equal values are never split,
@@ -24,18 +29,12 @@ class EqualFrequency(Unsupervised):
     [24, 49, 74]
     """
 
-    bins: int = 10
-
-    def __post_init__(self) -> None:
-        checks.whole_number(self, "bins", 1, _MAX_BINS)
-
     @property
     def resolution(self) -> Resolution:
         return ExactQuantiles(self.bins)
 
 
-@dataclass(frozen=True)
-class EqualWidth(Unsupervised):
+class EqualWidth(_Even):
     """Cut the range of the finite values into bins of equal width, which may be empty.
 
     Examples
@@ -44,11 +43,6 @@ class EqualWidth(Unsupervised):
     >>> frame.chibin.fit(method=cb.EqualWidth(5))["x"].cuts
     [0.2, 0.4, 0.6, 0.8]
     """
-
-    bins: int = 10
-
-    def __post_init__(self) -> None:
-        checks.whole_number(self, "bins", 1, _MAX_BINS)
 
     @property
     def resolution(self) -> Resolution:

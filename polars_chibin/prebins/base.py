@@ -1,11 +1,9 @@
 """What counting hands to the methods."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from polars_chibin.arrays import Floats
 from polars_chibin.methods.base import Table
@@ -13,8 +11,7 @@ from polars_chibin.scan.labels import Label
 from polars_chibin.targets.base import Target
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     """The rows that were counted."""
 
     target: Target

@@ -1,7 +1,5 @@
 """The loop that counts columns, and counts again more finely, until each has its pre-bins."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -43,7 +41,7 @@ def prebin(
         finer = {}
         for settings, found in zip(pending, counted, strict=True):
             make: Any = prebin_levels if settings.categorical else prebin_numbers
-            if isinstance(prebins := make(settings, *found, sample), Recount):
+            if isinstance(prebins := make(settings, *found.result(), sample), Recount):
                 finer[settings.name] = prebins.thresholds
             else:
                 done[settings.name] = prebins
@@ -65,7 +63,7 @@ def _count(
     plans = [_plan(place, each, thresholds.get(each.name)) for place, each in enumerate(columns)]
     names = [settings.name for settings in columns]
     *counted, totals = scan(source, names, [*plans, ClassSums], partial(_check_types, columns))
-    return totals, counted
+    return totals.result(), counted
 
 
 def _plan(place: int, settings: Settings, thresholds: Stored | None) -> Plan:

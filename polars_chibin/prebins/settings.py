@@ -1,16 +1,12 @@
 """How one column is to be binned."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from polars_chibin.dtypes import Domain, Ordered, Value
-from polars_chibin.errors import (
-    ChibinError,
-)
+from polars_chibin.errors import ChibinError
 from polars_chibin.methods.base import GivenCuts, GivenGroups, Method
 
 Missing: TypeAlias = Literal["separate", "nearest", "riskiest"]
@@ -51,11 +47,6 @@ class Settings:
                 levels = [level for group in resolution.groups for level in group]
                 special = [value for special in self.specials for value in special.values]
                 distinct(self.domain, [*as_values(self.domain, levels), *special])
-
-
-def require_method(method: object) -> None:
-    if not isinstance(method, Method):
-        raise TypeError(f"a method must be an object such as ChiMerge(), got {method!r}")
 
 
 @contextmanager

@@ -4,8 +4,6 @@ Polars' `group_by` takes 1.5 to 4 times as long for this, since it hashes the ke
 feature. Here they get small codes once, and each feature is one `bincount`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
@@ -117,18 +115,12 @@ def _column_codes(key: pl.Series) -> tuple[Indices, int]:
         key = key.cast(pl.Categorical(pl.Categories.random()))
     if not key.dtype.is_numeric():
         key = key.cast(pl.UInt8) if key.dtype in (pl.Boolean, pl.Null) else key.to_physical()
-    if key.dtype not in _SMALL_INTEGERS:
-        return _dense_codes(key)
-    low, high = key.min(), key.max()
+    low, high = (key.min(), key.max()) if key.dtype in _SMALL_INTEGERS else (None, None)
     if not (isinstance(low, int) and isinstance(high, int) and high - low < _DENSE):
-        return _dense_codes(key)
+        distinct = key.unique()
+        codes = key.replace_strict(distinct, pl.int_range(len(distinct), eager=True))
+        return codes.to_numpy().astype(np.intp), len(distinct)
     if key.has_nulls():
         return (key.cast(pl.Int64) - low + 1).fill_null(0).to_numpy(), high - low + 2
     # Both sides wrap around alike, and the difference is small.
     return key.to_numpy().astype(np.uint16) - np.uint16(low % 2**16), high - low + 1
-
-
-def _dense_codes(key: pl.Series) -> tuple[Indices, int]:
-    distinct = key.unique()
-    codes = key.replace_strict(distinct, pl.int_range(len(distinct), eager=True))
-    return codes.to_numpy().astype(np.intp), len(distinct)

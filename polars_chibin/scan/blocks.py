@@ -1,9 +1,6 @@
 """A stretch of rows, split by class once for all the accumulators that read it."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Collection
 from typing import Any, NamedTuple, TypeAlias
 
 import polars as pl
@@ -41,8 +38,8 @@ class Part(NamedTuple):
 class Block:
     """A stretch of a batch. The first thread that needs it split does that."""
 
-    def __init__(self, batch: Batch, start: int, rows: int, expected: Collection[Label]) -> None:
-        self._batch, self._start, self.rows, self._expected = batch, start, rows, expected
+    def __init__(self, batch: Batch, start: int, rows: int) -> None:
+        self._batch, self._start, self.rows = batch, start, rows
         self.labels = None if batch.labels is None else batch.labels.slice(start, rows)
         self.addends = take(batch.addends, slice(start, start + rows))
         self._parts: list[Part] | None = None
@@ -55,17 +52,12 @@ class Block:
         return [self.column(place) for place in range(len(self._batch.columns))]
 
     @property
-    def labels_found(self) -> list[Label]:
-        """The labels present, if the block has been split."""
-        return [part.label for part in self._parts or ()]
-
-    @property
     def parts(self) -> list[Part]:
         """The rows of each class present."""
         if self.labels is None:
             return [Part(True, None, self.rows, self.addends)]
         if self._parts is None:
-            masks = label_masks(self.labels, self._expected)
+            masks = label_masks(self.labels)
             self._parts = [
                 Part(label, mask, int(mask.sum()), take(self.addends, mask))
                 for label, mask in masks.items()
@@ -84,13 +76,9 @@ def total(addends: Addends, rows: int) -> list[float]:
     return [rows if addend is None else addend.sum() for addend in addends]
 
 
-def blocks_of(batch: Batch, lanes: int, expected: Collection[Label]) -> list[Block]:
+def blocks_of(batch: Batch, lanes: int) -> list[Block]:
     """Divide a batch into blocks of equal length, as many for each of `lanes` if it is long."""
     rows = len(batch.columns[0])
     lanes = min(lanes, max(2 * rows // BLOCK_ROWS, 1))
     size = math.ceil(rows / (lanes * math.ceil(rows / (lanes * BLOCK_ROWS))))
-    if batch.labels is not None and not expected and rows > size:
-        expected = label_masks(batch.labels.head(1000), ())
-    return [
-        Block(batch, start, min(size, rows - start), expected) for start in range(0, rows, size)
-    ]
+    return [Block(batch, start, min(size, rows - start)) for start in range(0, rows, size)]

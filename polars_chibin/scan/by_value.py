@@ -1,7 +1,5 @@
 """A lazy table of the goods and bads of each value."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 
@@ -9,13 +7,7 @@ import polars as pl
 
 from polars_chibin.errors import require_names, warn
 from polars_chibin.scan.frames import Frame, Input, describe, expression, require_frame
-from polars_chibin.scan.labels import (
-    Label,
-    bad_label,
-    check_types,
-    checked_weights,
-    in_class_order,
-)
+from polars_chibin.scan.labels import Label, bad_label, check_types, checked_weights, in_class_order
 
 
 def counts(

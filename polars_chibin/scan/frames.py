@@ -1,7 +1,5 @@
 """Reading columns of a frame, batch by batch."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias, TypeVar
 
@@ -10,6 +8,7 @@ import polars as pl
 from polars_chibin.errors import ChibinError, require_names
 
 Frame: TypeAlias = pl.DataFrame | pl.LazyFrame
+Rows: TypeAlias = Frame | Sequence[Frame]  # one frame, or partitions that together hold the rows
 FrameT = TypeVar("FrameT", pl.DataFrame, pl.LazyFrame)
 Input: TypeAlias = str | pl.Expr
 
@@ -70,15 +69,12 @@ def batches(frame: Frame, inputs: Sequence[Input], engine: Any) -> Iterator[list
             for start in range(0, frame.height, _SLICE_ROWS):
                 yield [column.slice(start, _SLICE_ROWS) for column in columns]
             return
-        if frame.height < STREAMED_ROWS:
-            yield frame.select(_numbered(inputs)).get_columns()
-            return
-    query = frame.lazy().select(_numbered(inputs))
+    numbered = [expression(given).alias(str(place)) for place, given in enumerate(inputs)]
+    if isinstance(frame, pl.DataFrame) and engine == "auto" and frame.height < STREAMED_ROWS:
+        yield frame.select(numbered).get_columns()
+        return
+    query = frame.lazy().select(numbered)
     cells = _ROWS_A_THREAD * pl.thread_pool_size() * len(inputs)
     rows = max(min(max(cells, _FEWEST_CELLS), _MOST_CELLS) // len(inputs), _FEWEST_ROWS)
     for batch in query.collect_batches(chunk_size=rows, maintain_order=False, engine=engine):
         yield batch.get_columns()
-
-
-def _numbered(inputs: Sequence[Input]) -> list[pl.Expr]:
-    return [expression(given).alias(str(place)) for place, given in enumerate(inputs)]

@@ -1,7 +1,5 @@
 """Sums for each class, over all rows or for each combination of values."""
 
-from __future__ import annotations
-
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -35,6 +33,7 @@ class ClassSums(Accumulator):
         for label, _, rows, addends in block.parts:
             self.sums[label] = np.add(self.sums.get(label, 0.0), total(addends, rows))
             self.labelled += rows
+        check_label_count(self.sums)
 
     def merge(self, other: Self) -> None:
         for label, sums in other.sums.items():
@@ -58,6 +57,7 @@ class CellSums(Accumulator):
     def add(self, block: Block) -> None:
         assert block.labels is not None
         self.labels.update(part.label for part in block.parts)
+        check_label_count(self.labels)
         columns = {str(place): column for place, column in enumerate(block.columns)}
         labels = block.labels.fill_nan(None) if block.labels.dtype.is_float() else block.labels
         weights = np.ones(block.rows) if block.addends[0] is None else block.addends[0]

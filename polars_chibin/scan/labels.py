@@ -1,7 +1,5 @@
 """The rules for the labels of a target, and for weights."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from functools import reduce
 from operator import or_
@@ -71,7 +69,7 @@ def check_label_count(labels: Collection[Label]) -> None:
         )
 
 
-def label_masks(target: pl.Series, expected: Collection[Label]) -> dict[Label, pl.Series]:
+def label_masks(target: pl.Series) -> dict[Label, pl.Series]:
     """Mark the rows of each label present. Null and NaN are no labels."""
     if target.dtype == pl.Boolean:
         masks: dict[Label, pl.Series] = {False: ~target, True: target}
@@ -79,7 +77,7 @@ def label_masks(target: pl.Series, expected: Collection[Label]) -> dict[Label, p
         if target.dtype.is_float():
             target = target.fill_nan(None)
         masks = {}
-        found = expected or _labels(target.head(1000))
+        found = _labels(target.head(1000))
         while True:  # comparing with a few known labels is far quicker than hashing every row
             check_label_count({*masks, *found})
             masks |= {label: target == label for label in found}

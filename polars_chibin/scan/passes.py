@@ -1,7 +1,5 @@
 """One pass over the rows: every partition, on threads or on an executor, into accumulators."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -15,7 +13,6 @@ import polars as pl
 from polars_chibin.errors import require_extra
 from polars_chibin.scan.blocks import Block, blocks_of
 from polars_chibin.scan.frames import Frame, Input
-from polars_chibin.scan.labels import Label, check_label_count
 from polars_chibin.scan.source import Source, naming_partition
 
 # Below this many cells, starting threads costs more than it saves.
@@ -48,13 +45,10 @@ Check: TypeAlias = Callable[[Frame], object]
 
 
 def scan(source: Source, inputs: Sequence[Input], plans: Sequence[Plan], check: Check) -> list[Any]:
-    """Read `inputs` into an accumulator of each plan, and give their results.
-
-    `check` sees each partition before it is read.
-    """
+    """Read `inputs` into an accumulator of each plan. `check` first sees each partition."""
     if source.executor is None:
         with _progress(source, unit=" rows", unit_scale=True) as advance:
-            return [each.result() for each in _read(source, inputs, plans, check, advance)]
+            return _read(source, inputs, plans, check, advance)
     totals, job = (
         [plan() for plan in plans],
         partial(_read, inputs=inputs, plans=plans, check=check),
@@ -73,7 +67,7 @@ def scan(source: Source, inputs: Sequence[Input], plans: Sequence[Plan], check: 
     finally:
         for future in futures:
             future.cancel()
-    return [total.result() for total in totals]
+    return totals
 
 
 def _read(
@@ -86,14 +80,14 @@ def _read(
     """Read partitions here. With few plans, each thread has a *lane* of blocks for each plan."""
     threads = pl.thread_pool_size() if source.threaded else 1
     lanes = 1 if len(plans) > _ACCUMULATORS_A_THREAD * threads else threads
-    accumulators, labels = [[plan() for plan in plans]], set[Label]()
+    accumulators = [[plan() for plan in plans]]
     pool = ThreadPoolExecutor(threads)  # numpy and polars release the interpreter's lock
     try:
         for index, frame in enumerate(source.partitions):
             with naming_partition(index if len(source.partitions) > 1 else None):
                 check(frame)
                 for batch in source.batches(frame, inputs):
-                    blocks, rows = blocks_of(batch, lanes, labels), len(batch.columns[0])
+                    blocks, rows = blocks_of(batch, lanes), len(batch.columns[0])
                     while len(accumulators) < min(lanes, len(blocks)):
                         accumulators.append([plan() for plan in plans])
                     tasks = [
@@ -105,8 +99,6 @@ def _read(
                         min(threads, len(tasks)) > 1 and rows * len(inputs) >= _THREADED_CELLS
                     )
                     list(pool.map(_add, tasks) if threaded else map(_add, tasks))
-                    labels.update(label for block in blocks for label in block.labels_found)
-                    check_label_count(labels)
                     advance(rows)
     finally:
         pool.shutdown(cancel_futures=True)

@@ -1,7 +1,5 @@
 """Where rows come from, and what each adds to the sums."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -13,7 +11,7 @@ import polars as pl
 
 from polars_chibin.errors import ChibinError, first_line
 from polars_chibin.scan.blocks import Addends, Batch
-from polars_chibin.scan.frames import Frame, Input, batches, describe, require_frame
+from polars_chibin.scan.frames import Frame, Input, Rows, batches, describe, require_frame
 from polars_chibin.scan.labels import check_types, checked_weights
 from polars_chibin.targets.base import Weighting
 
@@ -66,7 +64,7 @@ class Source:
                 yield Batch(columns, labels, addends)
 
 
-def partitions_of(frame: Frame | Sequence[Frame]) -> tuple[Frame, ...]:
+def partitions_of(frame: Rows) -> tuple[Frame, ...]:
     if not isinstance(frame, list | tuple):
         return (require_frame(frame),)
     if not frame:

@@ -8,8 +8,6 @@ for one bin, and an array if it is for many, whose bins then run along the last 
 formula is written once, for the loop of ChiMerge and for the arrays of the dynamic programme.
 """
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable

@@ -5,8 +5,6 @@ once, at the end. Such a division is correctly rounded, so statistics that are m
 are equal floats.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any, Literal, TypeAlias

@@ -1,7 +1,5 @@
 """Targets that are classes. A bin's sums are its weight in each."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar

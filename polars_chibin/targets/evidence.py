@@ -1,7 +1,5 @@
 """Weight of evidence and the measures built on it. Bins run along the last axis."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

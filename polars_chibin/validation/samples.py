@@ -1,7 +1,5 @@
 """Frozen bins on other rows: their table, and their stability."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,10 +13,8 @@ from polars_chibin.bins import tables
 from polars_chibin.bins.expressions import Lookup, check_columns
 from polars_chibin.bins.feature import Feature
 from polars_chibin.errors import ChibinError, listing, warn
-from polars_chibin.methods import consistency
 from polars_chibin.scan.bin_sums import BinSums
 from polars_chibin.scan.frames import Input, column_name, describe
-from polars_chibin.scan.group_sums import CellSums
 from polars_chibin.scan.labels import Label, bad_label
 from polars_chibin.scan.passes import Plan, scan
 from polars_chibin.scan.source import Source
@@ -27,11 +23,6 @@ from polars_chibin.targets.base import Target, typed_counts
 from polars_chibin.targets.classes import BinaryTarget, NoTarget
 
 By: TypeAlias = Input | Sequence[Input] | None
-
-
-def inconsistency(features: Mapping[str, Feature], source: Source) -> float:
-    source.inspect()
-    return consistency.inconsistency(scan_bins(features, source, CellSums)[1])
 
 
 def fitted_event(features: Mapping[str, Feature], source: Source, event: Label) -> Label:
@@ -135,7 +126,7 @@ def scan_bins(
         raise ChibinError("there are no features")
     indices = [Lookup.of_index(feature.rule).on() for feature in features.values()]
     rules = [feature.rule for feature in features.values()]
-    return scan(source, [*indices, *more], [plan], partial(check_columns, rules))[0]
+    return scan(source, [*indices, *more], [plan], partial(check_columns, rules))[0].result()
 
 
 def evaluate(

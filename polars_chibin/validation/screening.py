@@ -1,7 +1,5 @@
 """Picking features by strength, stability and correlation."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Self

@@ -1,7 +1,5 @@
 """Tables as text and as HTML, whole. Users' text stays text in both."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from html import escape

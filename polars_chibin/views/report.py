@@ -1,7 +1,5 @@
 """One HTML page about a set of bins. Its charts are inline SVG, so it runs and fetches nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from html import escape
 

@@ -59,7 +59,7 @@ def test_counts_do_not_grow_with_rows(ordered):
         frames = [pl.DataFrame({"x": rng.random(10**6) + i * ordered}) for i in range(millions)]
         settings = Options({}).settings("x", pl.Float64())
         found = scan(Source(frames), ["x"], [lambda: NumberSums(0, settings, 100)], require_frame)
-        return len(found[0][0])
+        return len(found[0].result()[0])
 
     assert max(spans(1), spans(10)) < 20_000
 

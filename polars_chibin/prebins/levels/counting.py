@@ -1,7 +1,5 @@
 """Summing over the levels of a categorical column."""
 
-from __future__ import annotations
-
 from typing import Self
 
 import numpy as np
@@ -63,8 +61,6 @@ class LevelSums(Accumulator):
     def result(self) -> tuple[pl.Series, Floats]:
         """Give the levels in order of name, and sums for the missing rows and then for each."""
         labels = sorted(self.pieces)
-        if not labels:
-            return pl.Series(), np.empty(0)
         pieces = [(k, piece) for k, label in enumerate(labels) for piece in self.pieces[label]]
         level, *totals = pl.concat([piece for _, piece in pieces]).get_columns()
         kinds = np.repeat([k for k, _ in pieces], [piece.height for _, piece in pieces])

@@ -1,7 +1,5 @@
 """From sums of levels to pre-bins: levels are put in order, then treated as numbers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress, pairwise

@@ -5,8 +5,6 @@ value, and any other on a grid of round numbers that suits it. Sorting makes a c
 greatest value free to read, so blocks that were counted on different grids still add up exactly.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Self
 
@@ -99,23 +97,20 @@ class NumberSums(Accumulator):
         """Give the regular rows, and the sums of the special and missing ones."""
         self.compact()
         labels = sorted(self.others)
-        if not labels:
-            return Histogram(np.empty(0), np.empty(0), np.empty((1, 0, 0))), np.empty(0)
         others = np.stack([self.others[label] for label in labels], axis=1)
         nothing = Histogram(np.empty(0), np.empty(0), others[..., :0])
         known, histogram = self.fused or (labels, nothing)
-        if known != labels:  # a class came late, and only in special or missing rows
-            self._fuse(again=True)
-            return self.result()
-        return histogram, others
+        sums = np.zeros((*others.shape[:2], len(histogram)))
+        sums[:, [labels.index(label) for label in known]] = histogram.sums
+        return Histogram(histogram.low, histogram.high, sums), others
 
     def _flush(self) -> None:
         cells, self.cells = self.cells, None
         for label, spans in cells.pieces() if cells else ():
             self._keep(label, spans)
 
-    def _fuse(self, *, again: bool = False) -> None:
-        if not (self.pieces or again):
+    def _fuse(self) -> None:
+        if not self.pieces:
             return
         labels = sorted(self.others)
         pieces = [(labels.index(label), spans) for label, spans in self._pieces()]

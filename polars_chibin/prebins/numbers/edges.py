@@ -1,7 +1,5 @@
 """From a histogram to pre-bins at the resolution that a method asks for."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from decimal import Decimal
@@ -10,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_chibin.arrays import Indices, Stored
+from polars_chibin.arrays import Indices, Stored, running
 from polars_chibin.dtypes import Ordered
 from polars_chibin.methods.base import ExactQuantiles, GivenCuts, Quantiles, Resolution, Widths
 from polars_chibin.prebins.numbers import grid
-from polars_chibin.prebins.numbers.histogram import Histogram, running, union
+from polars_chibin.prebins.numbers.histogram import Histogram, union
 
 
 class Edges(NamedTuple):

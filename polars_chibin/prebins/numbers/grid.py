@@ -15,16 +15,14 @@ Take 1,000 incomes from 8,000 to 90,000, and let a cell hold 5 rows:
 If the median is 35,172, the edge of its pre-bin is the next cut, 35,200.
 """
 
-from __future__ import annotations
-
 import math
 from fractions import Fraction
 
 import numpy as np
 
-from polars_chibin.arrays import Floats, Indices, Stored
+from polars_chibin.arrays import Floats, Indices, Stored, running
 from polars_chibin.dtypes import Ordered
-from polars_chibin.prebins.numbers.histogram import Histogram, running, union
+from polars_chibin.prebins.numbers.histogram import Histogram, union
 
 # Sums of weights that differ by less than this, relatively, are equal.
 SLACK = 1e-10

@@ -96,10 +96,3 @@ def union(parts: Sequence[Stored]) -> Stored:
     """Sort the values of several arrays, without repeats. `np.unique` hashes, which is slower."""
     values = np.sort(np.concatenate([part for part in parts if len(part)]))
     return values.compress(np.append(True, values[1:] != values[:-1]))
-
-
-def running(mass: Floats) -> Floats:
-    """Sum `mass` up to each boundary, from 0 to the total."""
-    sums = np.zeros(len(mass) + 1)
-    mass.cumsum(out=sums[1:])
-    return sums

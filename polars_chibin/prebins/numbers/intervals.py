@@ -1,7 +1,5 @@
 """Pre-bins that are intervals."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
