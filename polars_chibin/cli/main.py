@@ -38,6 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ChibinWarning)
+        usual = signal.signal(signal.SIGTERM, _terminate)
         try:
             text = args.command(args)
         except KeyboardInterrupt:
@@ -53,6 +54,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         ) as error:
             _say(f"error: {first_line(error)}")
             return 1
+        finally:
+            signal.signal(signal.SIGTERM, usual)
     for message in dict.fromkeys(first_line(Warning(each.message)) for each in caught):
         _say(f"warning: {message}")
     try:
@@ -60,6 +63,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has what it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
+
+
+def _terminate(number: int, _: object) -> NoReturn:
+    """Leave by an exception, so that drafts and unpacked data are removed on the way out."""
+    signal.signal(number, signal.SIG_IGN)  # a second signal must not cut that short
+    raise SystemExit(128 + number)
 
 
 def _say(message: str) -> None:

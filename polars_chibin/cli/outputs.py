@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
+from threading import Event
 
 import polars as pl
 
@@ -41,26 +43,32 @@ def inert(label: str) -> str:
 
 
 def sink(rows: pl.LazyFrame, draft: Path, suffix: str, *, progress: bool) -> None:
-    with _watched(rows, progress) as watched:
-        if suffix in SEPARATORS:
-            watched.sink_csv(draft, separator=SEPARATORS[suffix])
-        elif suffix in PARQUET:
-            watched.sink_parquet(draft)
-        elif suffix in IPC:
-            watched.sink_ipc(draft)
-        else:
-            watched.sink_ndjson(draft)
+    """Write on another thread: Python handles no signal while its main thread is in polars."""
+    stopped = Event()
 
-
-@contextmanager
-def _watched(rows: pl.LazyFrame, progress: bool) -> Iterator[pl.LazyFrame]:
-    if not progress:
-        yield rows
-        return
-    with progress_bar("scoring", unit=" rows", unit_scale=True) as bar:
-
-        def advance(batch: pl.DataFrame) -> pl.DataFrame:
+    def advance(batch: pl.DataFrame) -> pl.DataFrame:
+        if stopped.is_set():
+            raise CancelledError
+        if bar is not None:
             bar.update(batch.height)
-            return batch
+        return batch
 
-        yield rows.map_batches(advance, streamable=True)
+    shown = progress_bar("scoring", unit=" rows", unit_scale=True) if progress else nullcontext()
+    with shown as bar, ThreadPoolExecutor(1) as writer:
+        try:
+            writer.submit(
+                _write, rows.map_batches(advance, streamable=True), draft, suffix
+            ).result()
+        finally:
+            stopped.set()
+
+
+def _write(rows: pl.LazyFrame, draft: Path, suffix: str) -> None:
+    if suffix in SEPARATORS:
+        rows.sink_csv(draft, separator=SEPARATORS[suffix])
+    elif suffix in PARQUET:
+        rows.sink_parquet(draft)
+    elif suffix in IPC:
+        rows.sink_ipc(draft)
+    else:
+        rows.sink_ndjson(draft)
