@@ -13,7 +13,7 @@ NON_VALUES = ("None", "none", "NaT", "na", "NAN", "?", "-", ".")
 
 CELL = pl.col("cell")
 
-_SPACES = " \t\r\n\u00a0\u202f\u3000\u200b\ufeff"
+_SPACES = "\0 \t\r\n\u00a0\u202f\u3000\u200b\ufeff"
 _REMEMBERED = 1000
 
 

@@ -24,7 +24,7 @@ from polars_chibin.bins.labels import MOST_LEVELS
 from polars_chibin.cli import files, flags
 from polars_chibin.cli.cells import NULLS
 from polars_chibin.cli.inference import Column, Hints
-from polars_chibin.cli.layout import match_name
+from polars_chibin.cli.layout import FileOptions, match_name
 from polars_chibin.cli.outputs import SEPARATORS, check_destinations, check_format, inert, sink
 from polars_chibin.cli.reader import Reader
 from polars_chibin.errors import ChibinError, listing, require_extra, warn
@@ -177,6 +177,7 @@ def _load(path: Path) -> cb.Binning:
             storage.typed_list(reading["nulls"], str)
             for key in ("date", "decimal", "unit"):
                 storage.typed(reading.get(key, ""), str)
+            storage.typed(reading.get("latest_year", 0), int)
         if not features:
             raise ChibinError(f"{path} has no features")
         return cb.Binning._of(features)
@@ -188,12 +189,22 @@ def _load(path: Path) -> cb.Binning:
 def _reader(
     args: Namespace, paths: Sequence[Path], wanted: Collection[str], bins: cb.Binning | None = None
 ) -> Iterator[Reader]:
-    options = files.FileOptions(args.encoding, args.separator, args.sheet, args.pad_rows)
+    options = FileOptions(
+        args.encoding,
+        args.separator,
+        args.sheet,
+        args.pad_rows,
+        args.names,
+        args.header,
+        args.multiline_cells,
+        keep_empty_records=args.command is apply,  # scores are joined to their input by position
+    )
     readings = [f.reading for f in bins._features.values() if f.reading] if bins else []
     usual = [null for reading in readings for null in reading["nulls"]] if readings else NULLS
     nulls = dict.fromkeys([*args.null, *(() if args.no_default_nulls else usual)])
     with files.opened(paths, wanted, options) as opened:
-        yield Reader(opened, Hints(args.decimal, args.date_format, args.percent), list(nulls))
+        hints = Hints(args.decimal, args.date_format, args.percent, dict(args.latest_year))
+        yield Reader(opened, hints, list(nulls))
 
 
 def _as_fitted(reader: Reader, bins: cb.Binning) -> list[Column]:

@@ -6,29 +6,22 @@ import glob
 import gzip
 import logging
 import shutil
+import sys
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from polars_chibin.cli import layout
-from polars_chibin.errors import ChibinError, first_line, listing, require_extra, warn
+from polars_chibin.cli.layout import FileOptions
+from polars_chibin.errors import ChibinError, first_line, listing, require_extra
 
 PARQUET, IPC = (".parquet", ".pq"), (".arrow", ".ipc", ".feather")
 NDJSON, EXCEL = (".ndjson", ".jsonl"), (".xlsx", ".xlsm", ".xls")
-
-
-@dataclass(frozen=True)
-class FileOptions:
-    encoding: str | None = None
-    separator: str | None = None
-    sheet: str | None = None
-    pad_rows: bool = False
 
 
 class File:
@@ -44,25 +37,27 @@ class File:
         """Read the rows. A reader that can parse text as `types` may, and fails where it cannot."""
         return self._frame
 
-    def check(self) -> None:
-        """Raise for damage that the reading done so far may have passed over."""
-
     def diagnose(self) -> None:
-        """Raise if the file cannot be read, naming it and if possible the line."""
+        """Raise if the file cannot be read, naming it."""
         with reading(self.source):
             self.scan({}, ()).select(pl.all().null_count()).collect()
 
 
 class Delimited(File):
     def __init__(
-        self, source: Path, path: Path, wanted: Collection[str], options: FileOptions
+        self, source: Path, path: Path, scratch: Path, wanted: Collection[str], options: FileOptions
     ) -> None:
-        self.source, self.path, self.typed, self.pad_rows = source, path, False, options.pad_rows
-        self.layout = layout.layout_of(path, source, wanted, options.separator)
-        self.separator = self.layout.separator if self.layout.width > 1 else ""
-        self.padding = '"' * self.layout.late_quotes
-        self._ends_empty, self._swallowed = False, ""
-        layout.check_last_row(layout.last_row(path, self.layout.separator), source)
+        self.source, self.path, self.typed = source, path, False
+        self.layout = found = layout.layout_of(path, source, wanted, options)
+        self.separator = " " if found.gap else found.separator if found.width > 1 else ""
+        self.padding = '"' * found.late_quotes
+        # Polars pads a short row, and takes a blank line for a row of empty cells.
+        self._is_copy = not layout.is_one_row_a_line(path, found)
+        if self._is_copy:
+            self.path = scratch
+            with scratch.open("w", encoding="utf-8", newline="") as copy:
+                copy.writelines(layout.records(path, source, found, options))
+        layout.check_last_row(layout.last_row(self.path, found.separator), source)
 
     def scan(self, types: Mapping[str, pl.DataType], nulls: Sequence[str]) -> pl.LazyFrame:
         names = self.layout.names
@@ -71,51 +66,17 @@ class Delimited(File):
             self.path,
             glob=False,
             has_header=False,
-            skip_lines=self.layout.lines_before,
+            skip_lines=0 if self._is_copy else self.layout.lines_before,
             separator=self.layout.separator,
             eol_char=self.layout.line_end,
             schema={name: types.get(name, pl.String) for name in [*names, *spare]},
             null_values=list(nulls) or None,
             missing_columns="insert",
-        )
-        if len(names) > 1:
-            first = (
-                pl.first() if names[0] in types else pl.first().str.strip_chars().replace("", None)
-            )
-            rest = pl.selectors.all() - pl.selectors.first()
-            rows = rows.filter(pl.any_horizontal(first.is_not_null(), rest.as_expr().is_not_null()))
-        # Polars notices a row with too many fields only if it reads every column.
-        texts = [name for name in names if name not in types and len(names) > 1]
-        watched = rows.map_batches(
-            partial(self._watch, texts), streamable=True, projection_pushdown=False
-        )
-        return watched.drop(pl.selectors.by_name(spare))
-
-    def check(self) -> None:
-        if self._swallowed:
-            warn(
-                f"a quoted cell in {self.source} holds what look like whole rows, from "
-                f"{self._swallowed[:40]!r} on; if a quote is stray, those rows were not read"
-            )
-        if self._ends_empty and not self.pad_rows:
-            with reading(self.source):
-                if layout.may_have_short_rows(self.path, self.layout):
-                    layout.check_rows(self.path, self.source, self.layout)
-
-    def diagnose(self) -> None:
-        self._ends_empty = False
-        with reading(self.source):
-            layout.check_rows(self.path, self.source, self.layout, padded=self.pad_rows)
-        super().diagnose()
-
-    def _watch(self, texts: list[str], batch: pl.DataFrame) -> pl.DataFrame:
-        """Note signs of lost data: short rows, which polars pads, and rows inside one cell."""
-        for name in texts:
-            cell = layout.cell_of_rows(batch.get_column(name), self.layout)
-            self._swallowed = self._swallowed or cell
-        if batch.get_column(self.layout.names[-1]).has_nulls():
-            self._ends_empty = True
-        return batch
+            raise_if_empty=False,
+        ).drop(pl.selectors.by_name(spare))
+        if len(names) > 1 and not self._is_copy:
+            return rows.filter(pl.any_horizontal(pl.all().is_not_null()))
+        return rows
 
 
 def expand(patterns: Sequence[str]) -> list[Path]:
@@ -152,6 +113,27 @@ def opened(
         yield files
 
 
+def in_turn(frames: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
+    """Join files end to end. `pl.concat` takes a thread for each, and hangs at 512 threads."""
+    empty = (pl.DataFrame(schema=frame.collect_schema()) for frame in frames)
+    schema = pl.concat(empty, how="diagonal_relaxed").schema
+
+    def batches(
+        names: list[str] | None, predicate: pl.Expr | None, most: int | None, _: int | None
+    ) -> Iterator[pl.DataFrame]:
+        left = sys.maxsize if most is None else most
+        for frame in frames:
+            for batch in (
+                frame.cast(schema).select(pl.selectors.by_name(names or schema)).collect_batches()
+            ):
+                rows, left = batch.head(left), left - batch.height
+                yield rows if predicate is None else rows.filter(predicate)
+                if left <= 0:
+                    return
+
+    return register_io_source(batches, schema=schema)
+
+
 @contextmanager
 def reading(source: Path) -> Iterator[None]:
     """Name the file in errors from reading it."""
@@ -186,7 +168,7 @@ def _open(source: Path, scratch: Path, wanted: Collection[str], options: FileOpt
     if suffix in IPC:
         return File(source, pl.scan_ipc(source, glob=False), typed=True)
     if suffix in EXCEL:
-        return File(source, _sheet(source, wanted, options.sheet).lazy(), typed=False)
+        return File(source, _sheet(source, wanted, options).lazy(), typed=False)
     path = source
     if zipped or options.encoding:
         opener: Any = gzip.open if zipped else open
@@ -200,10 +182,11 @@ def _open(source: Path, scratch: Path, wanted: Collection[str], options: FileOpt
         # Types are inferred from every row: a key that first comes late would be dropped.
         schema = pl.scan_ndjson(glob.escape(str(path)), infer_schema_length=None).collect_schema()
         return File(source, pl.scan_ndjson(glob.escape(str(path)), schema=schema), typed=False)
-    return Delimited(source, path, wanted, options)
+    return Delimited(source, path, scratch.with_suffix(".rows"), wanted, options)
 
 
-def _sheet(source: Path, wanted: Collection[str], name: str | None) -> pl.DataFrame:
+def _sheet(source: Path, wanted: Collection[str], options: FileOptions) -> pl.DataFrame:
+    name = options.sheet
     logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it remarks on every empty column
     book = require_extra("fastexcel", "excel").read_excel(source)
     if name is not None and name not in book.sheet_names:
@@ -213,24 +196,29 @@ def _sheet(source: Path, wanted: Collection[str], name: str | None) -> pl.DataFr
         top = book.load_sheet(sheet, header_row=None, skip_rows=0, n_rows=200, dtypes="string")
         rows = top.to_polars().fill_null("").rows()
         if (place := layout.find_header(rows, wanted)) is not None:
-            tops[sheet] = place, [cell.strip() for cell in rows[place]]
-    sheets = [s for s in tops if layout.has_any_name(tops[s][1], wanted)] or list(tops)
+            tops[sheet] = (0, rows) if options.names else (place, rows[place:])
+    sheets = [s for s in tops if layout.has_any_name(tops[s][1][0], wanted)] or list(tops)
     if len(sheets) != 1:
         choice = f"has the sheets {listing(sheets)}; pick one with --sheet"
         raise ChibinError(f"{source} {choice if sheets else 'is empty'}")
-    place, header = tops[sheets[0]]
+    place, rows = tops[sheets[0]]
+    has_header = layout.has_header(rows, wanted, options, source)
     table = pl.read_excel(
         source,
         sheet_name=sheets[0],
-        read_options={"header_row": place},
+        has_header=has_header,
+        read_options={"header_row": place if has_header else None},
+        drop_empty_rows=not options.keep_empty_records,
         infer_schema_length=None,
         drop_empty_cols=False,
         raise_if_empty=False,
     )
     if table.is_empty():
         raise ChibinError(f"{source} has a header but no rows")
-    layout.column_names(header, source)
     layout.check_last_row(table.row(-1), source)
+    names = layout.column_names(options.names or rows[0], source)
+    if options.names:
+        return table.rename(dict(zip(table.columns, names, strict=False)))
     untitled = {column.name: column for column in table if column.name.startswith("__UNNAMED__")}
     table = table.drop(name for name, column in untitled.items() if not column.count())
     table.columns = layout.column_names(["" if n in untitled else n for n in table.columns], source)

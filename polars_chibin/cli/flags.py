@@ -16,7 +16,7 @@ import polars_chibin as cb
 from polars_chibin.cli.cells import CELL, by_distinct
 from polars_chibin.cli.reader import Reader
 from polars_chibin.dtypes import domain_of
-from polars_chibin.errors import ChibinError, warn
+from polars_chibin.errors import ChibinError
 from polars_chibin.prebins.settings import as_value_if_possible
 from polars_chibin.scan.frames import expression
 
@@ -117,7 +117,10 @@ def special_of(
                     if domain and as_value_if_possible(domain, value)
                 ]
             if not columns:
-                warn(f"no column can hold the special value {value!r}")
+                raise ChibinError(
+                    f"no column can hold the special value {value!r}; for a column of codes, "
+                    f"name it, as in --special NAME={value}"
+                )
             for name in columns:
                 special.setdefault(name, []).append(value)
     return {name: list(dict.fromkeys(values)) for name, values in special.items()}

@@ -11,6 +11,7 @@ import polars as pl
 from polars_chibin.cli.cells import CELL, NON_VALUES
 from polars_chibin.cli.spellings import (
     MONTH_NAMED,
+    SHORT_YEAR,
     YEAR_FIRST,
     YEAR_LAST,
     Clock,
@@ -24,7 +25,6 @@ from polars_chibin.cli.spellings import (
 from polars_chibin.errors import ChibinError
 
 _UNIT = r"(\p{Sc}|%)|\d\s(\p{L}+)$"
-_SHORT_YEAR = r"^\d\d?[-/.](\d\d?|\p{L}{3})[-/.]\d\d($| )"
 _FEW_LEVELS = 12
 
 
@@ -33,8 +33,9 @@ class Hints:
     """What the user's flags say."""
 
     decimal: str | None = None
-    date_format: str | None = None
+    date_formats: Sequence[str] = ()
     percent: str | None = None
+    latest_years: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -194,23 +195,30 @@ def check_unit(column: Column, unit: str, hints: Hints) -> None:
 
 
 def _moments(column: Column, rows: pl.DataFrame, hints: Hints) -> list[list[Spelling]]:
-    given = hints.date_format or column.saved.get("date")
+    fitted = column.saved.get("date")
     groups = [[date] for date in (*YEAR_FIRST, *MONTH_NAMED)]
-    if hints.date_format is None:
+    if hints.date_formats:
+        groups.insert(0, list(hints.date_formats))
+    else:
         # Where day and month were fitted in one order, a file cannot switch to the other.
-        order = given[:2] if given in YEAR_LAST else ""
+        order = fitted[:2] if fitted in YEAR_LAST else ""
         groups.append([date for date in YEAR_LAST if date.startswith(order)])
-    if given:
-        groups.insert(0 if hints.date_format else len(groups), [given])
-    dates = {date for group in groups for date in group}
-    starts = rows.select(Moment(date).starts(CELL).any().alias(date) for date in dates).row(
-        0, named=True
-    )
-    offers = [[_with_clocks(date, rows) for date in group if starts[date]] for group in groups]
+        groups.append([fitted] if fitted else [])
+    begun = _begun([date for group in groups for date in group], rows)
+    latest = hints.latest_years.get(column.name, column.saved.get("latest_year"))
+    offers: list[list[Spelling]] = [
+        [_with_clocks(date, rows, latest) for date in group if date in begun] for group in groups
+    ]
     return [*offers, [Clock()]] if rows["cell"].str.contains(":").any() else offers
 
 
-def _with_clocks(date: str, rows: pl.DataFrame) -> Spelling:
+def _begun(dates: Sequence[str], rows: pl.DataFrame) -> list[str]:
+    """List the formats whose shape some cell has. That is quicker to check than to parse."""
+    starts = rows.select(Moment(date).starts(CELL).any().alias(date) for date in set(dates))
+    return [date for date in dates if starts[date][0]]
+
+
+def _with_clocks(date: str, rows: pl.DataFrame, latest_year: int | None = None) -> Moment:
     """Add the ways to give the time that the cells use."""
     used = []
     for each in [Moment(date)] if "%H" in date or "%I" in date else Moment.each(date):
@@ -223,7 +231,7 @@ def _with_clocks(date: str, rows: pl.DataFrame) -> Spelling:
             used.append(each)
         rows = left
     clocks = tuple(each.clocks[0] for each in used if each.zoned == used[0].zoned)
-    return Moment(date, clocks or ("",))
+    return Moment(date, clocks or ("",), latest_year)
 
 
 def _misfits(spelling: Spelling, rows: pl.DataFrame) -> pl.DataFrame:
@@ -233,14 +241,18 @@ def _misfits(spelling: Spelling, rows: pl.DataFrame) -> pl.DataFrame:
 def _check_text(column: Column, rows: pl.DataFrame, tried: Sequence[Spelling]) -> None:
     """Refuse to call a column text if it was fitted as something else, or mostly is."""
     name = column.name
-    if rows["cell"].str.contains(_SHORT_YEAR).all():
-        raise ChibinError(
-            f"column {name!r} has dates such as {rows['cell'].min()!r}, whose order of parts is "
-            "ambiguous; pass --date-format, such as '%d/%m/%y'"
-        )
     odd = min(
         (_misfits(each, rows) for each in tried), key=lambda odd: odd["rows"].sum(), default=rows
     )
+    short = {d: len(_misfits(_with_clocks(d, rows), rows)) for d in _begun(SHORT_YEAR, rows)}
+    if (fewest := min(short.values(), default=len(rows))) < min(len(odd), len(rows) / 2):
+        dates = [date for date in short if short[date] == fewest]
+        example = rows.filter(Moment(dates[0]).starts(CELL))["cell"].min()
+        raise ChibinError(
+            f"column {name!r} has dates with two-digit years, such as {example!r}; pass "
+            f"--date-format {' or '.join(map(repr, dates))}, or --categorical {name!r} if they "
+            "are not dates"
+        )
     fitting = len(rows) - len(odd)
     mostly = fitting >= max(5, len(odd)) or 50 * odd["rows"].sum() <= rows["rows"].sum()
     if column.dtype is None and not mostly:

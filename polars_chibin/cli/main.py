@@ -165,9 +165,22 @@ def _add_files(parser: argparse.ArgumentParser) -> None:
     )
     group = parser.add_argument_group("where a file is ambiguous")
     group.add_argument("--encoding", type=_encoding, help="such as cp1252 or gbk (default: UTF-8)")
-    group.add_argument("--separator", type=_separator, help="one character, or tab")
+    group.add_argument("--separator", type=_separator, help="one character, tab or space")
+    first_row = group.add_mutually_exclusive_group()
+    _add_list(first_row, "--names", "NAME", "the columns of a file that has no header")
+    first_row.add_argument("--header", action="store_true", help="the first row has the names")
     group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
-    group.add_argument("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
+    group.add_argument(
+        "--date-format", action="append", default=[], metavar="FORMAT", help="such as %%d/%%m/%%Y"
+    )
+    group.add_argument(
+        "--latest-year",
+        action="append",
+        default=[],
+        type=_latest_year,
+        metavar="NAME=YEAR",
+        help="the latest year that a column's two-digit years can mean",
+    )
     group.add_argument(
         "--percent", choices=["points", "fraction"], help="read 50%% as 50 (default) or as 0.5"
     )
@@ -186,6 +199,9 @@ def _add_files(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--pad-rows", action="store_true", help="take a short row's last cells as empty"
     )
+    group.add_argument(
+        "--multiline-cells", action="store_true", help="a quoted cell may hold what look like rows"
+    )
     group.add_argument("--sheet", help="the sheet of a workbook")
 
 
@@ -196,6 +212,14 @@ def _encoding(name: str) -> str:
         raise argparse.ArgumentTypeError(f"unknown encoding {name!r}") from None
 
 
+def _latest_year(text: str) -> tuple[str, int]:
+    if not (parts := re.fullmatch(r"(.+)=([12]\d{3})", text)):
+        raise argparse.ArgumentTypeError(
+            f"expected a column and a year, such as born=2010, got {text!r}"
+        )
+    return parts[1], int(parts[2])
+
+
 def _null(text: str) -> str:
     # A special value is part of the bins, so it also holds in SQL, Python and typed files.
     if re.fullmatch(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", text):
@@ -204,7 +228,7 @@ def _null(text: str) -> str:
 
 
 def _separator(text: str) -> str:
-    separator = "\t" if text in ("tab", r"\t") else text
+    separator = {"tab": "\t", r"\t": "\t", "space": " "}.get(text, text)
     if not re.fullmatch(r'[\x01-\x7f](?<!["\r\n])', separator):
         raise argparse.ArgumentTypeError(f"expected one ASCII character, got {text!r}")
     return separator

@@ -7,16 +7,17 @@ first rows leave doubt, the files are searched for cells that tell more, and all
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import polars as pl
 
 from polars_chibin.cli import inference
 from polars_chibin.cli.cells import CELL, MisfitError, by_distinct, cast, trimmed, values_only
-from polars_chibin.cli.files import File
+from polars_chibin.cli.files import File, in_turn
 from polars_chibin.cli.inference import Column, Hints
 from polars_chibin.cli.layout import match_name
-from polars_chibin.cli.spellings import Nothing, Spelling, Text
+from polars_chibin.cli.spellings import Moment, Nothing, Spelling, Text
 from polars_chibin.errors import ChibinError
 from polars_chibin.scan.frames import expression
 
@@ -27,9 +28,11 @@ _FIRST_ROWS = 2000
 
 class Reader:
     def __init__(self, files: Sequence[File], hints: Hints, nulls: Sequence[str]) -> None:
-        self.files, self.hints, self.nulls = files, hints, list(nulls)
+        self.files, self.nulls = files, list(nulls)
         self._typed = all(file.typed for file in files)
         self.schema = self.raw().collect_schema()
+        years = {self.name(name): year for name, year in hints.latest_years.items()}
+        self.hints = replace(hints, latest_years=years)
         self.columns: dict[str, Column] = {}
         self.spellings: dict[str, Spelling] = {}
         self._seen: dict[str, pl.Series] = {}  # cells as they are in the file
@@ -61,9 +64,6 @@ class Reader:
             for file in self.files:
                 file.diagnose()
             raise
-        finally:
-            for file in self.files:
-                file.check()
         return result
 
     def raw(self) -> pl.LazyFrame:
@@ -101,6 +101,8 @@ class Reader:
             values = given.select(spelling.parse(CELL)).to_series()
             if values.count() < given.to_series().count():
                 raise MisfitError(name)
+            if isinstance(spelling, Moment):
+                spelling.check_century(name, cells, values)
             if spelling == Nothing():
                 return values.cast(column.dtype or pl.Float64)
             is_day = values.dtype == pl.Date and isinstance(column.dtype, pl.Datetime)
@@ -131,22 +133,21 @@ class Reader:
     def _decide(self, *, verify: bool) -> None:
         cells = {name: self._cells(name) for name in self.columns}
         found = {n: inference.candidates(c, cells[n], self.hints) for n, c in self.columns.items()}
+
+        def in_doubt(name: str) -> bool:
+            rivals = found[name]
+            differ = inference.first_difference(rivals, cells[name]) is not None
+            return rivals != [Text()] and (verify or rivals == [Nothing()] or differ)
+
+        doubts = set(filter(in_doubt, found))
         for file in self.files:
-            while doubts := {
-                name: rivals
-                for name, rivals in found.items()
-                if rivals != [Text()]
-                and (
-                    verify
-                    or rivals == [Nothing()]
-                    or inference.first_difference(rivals, cells[name])
-                )
-            }:
-                if not (changed := self._look(file, doubts)):
-                    break
+            while doubts and (
+                changed := self._look(file, {n: found[n] for n in found if n in doubts})
+            ):
                 for name in changed:
                     cells[name] = self._cells(name)
                     found[name] = inference.candidates(self.columns[name], cells[name], self.hints)
+                doubts = set(filter(in_doubt, doubts))
         self.spellings = inference.settle(self.columns, found, cells, self.files[0].separator)
 
     def _look(self, file: File, doubts: Mapping[str, Sequence[Spelling]] | None) -> list[str]:
@@ -219,7 +220,7 @@ class Reader:
                         f"column {name!r} is {first} in {self.files[0].source} "
                         f"but {dtype} in {file.source}"
                     )
-        return frames[0] if len(frames) == 1 else pl.concat(frames, how="diagonal_relaxed")
+        return frames[0] if len(frames) == 1 else in_turn(frames)
 
     def _trimmed(self, cells: pl.Expr) -> pl.Expr:
         return trimmed(cells, self.nulls, self.files[0].padding)
@@ -234,12 +235,15 @@ class Reader:
         number = (
             pl.when(CELL.str.contains(r"^-?[0-9.]{1,15}$")).then(CELL).cast(float, strict=False)
         )
-        codes = known.with_columns(number=number).drop_nulls().filter(pl.col("number").is_unique())
+        # A word may come in capitals, in wide letters or with a full stop.
+        word = CELL.str.normalize("NFKC").str.to_lowercase().str.replace(r"(\p{L})\.$", "${1}")
+        key = pl.coalesce(number.cast(pl.String), word)
+        keys = known.with_columns(key=key).filter(pl.col("key").is_unique())
 
         def tidy(cells: pl.Series) -> pl.Series:
             rows = cells.to_frame().select(cell=text)
-            if codes.height:
-                same = number.replace_strict(codes["number"], codes["cell"], default=None)
+            if keys.height:
+                same = key.replace_strict(keys["key"], keys["cell"], default=None)
                 rows = rows.select(pl.coalesce(same, CELL))
             return rows.to_series()
 

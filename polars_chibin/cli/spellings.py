@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
+
+from polars_chibin.errors import ChibinError
 
 _GROUPING = " '\u2019\u00a0\u202f"
 _CLOCKS = (" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
@@ -24,6 +27,11 @@ _SHAPES = {
 YEAR_FIRST = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m")
 MONTH_NAMED = ("%d %B %Y", "%d-%b-%Y", "%d%b%Y", "%B %d, %Y", "%B %d %Y", "%b-%Y", "%B %Y")
 YEAR_LAST = ("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y")
+# These are never chosen unasked, as any two digits could be the year.
+SHORT_YEAR = (
+    *(date.replace("%Y", "%y") for date in (*YEAR_LAST, *MONTH_NAMED, *YEAR_FIRST[:3])),
+    *("%m.%d.%y", "%d/%b/%y", "%d.%b.%y", "%y-%b-%d"),
+)
 
 
 class Spelling(ABC):
@@ -100,6 +108,7 @@ class Moment(Spelling):
 
     date: str
     clocks: tuple[str, ...] = ("",)
+    latest_year: int | None = None  # a two-digit year is in the hundred years that end with it
 
     @classmethod
     def each(cls, date: str) -> list[Moment]:
@@ -116,7 +125,29 @@ class Moment(Spelling):
         shape = "".join(_SHAPES.get(p, ".+" if p[:1] == "%" else re.escape(p)) for p in parts)
         return cells.str.contains(rf"^{shape}($|[T ])")
 
+    @property
+    def lacks_century(self) -> bool:
+        return bool(re.search("%[yDx]", self.date))
+
     def parse(self, cells: pl.Expr) -> pl.Expr:
+        moments = self._parse(cells)
+        if self.latest_year is None or not self.lacks_century:
+            return moments
+        centuries = (self.latest_year - moments.dt.year()) // 100
+        return moments.dt.offset_by(pl.format("{}y", 100 * centuries))
+
+    def check_century(self, name: str, cells: pl.Series, values: pl.Series) -> None:
+        """Refuse a date in the future whose century is a guess: it may be a date of birth."""
+        if self.latest_year is None and self.lacks_century:
+            today = dt.date.today()
+            if len(future := cells.filter(values.dt.date() > today)):
+                raise ChibinError(
+                    f"column {name!r} has {future[0]!r}, which is in the future or a century "
+                    f"earlier; pass --latest-year '{name}={today.year}' if its dates are past, "
+                    "or name the latest year that they can have"
+                )
+
+    def _parse(self, cells: pl.Expr) -> pl.Expr:
         text: pl.Expr = pl.when(self.starts(cells)).then(cells)
         if self.clocks == ("",) and "%H" not in self.date:
             return text.str.to_date(self.date, strict=False)
@@ -127,10 +158,11 @@ class Moment(Spelling):
         )
 
     def plain_type(self) -> pl.DataType | None:
-        return pl.Date() if self == Moment(YEAR_FIRST[0]) else None
+        return pl.Date() if (self.date, self.clocks) == (YEAR_FIRST[0], ("",)) else None
 
     def saved(self) -> dict[str, Any]:
-        return {"date": self.date}
+        century = {"latest_year": self.latest_year} if self.latest_year else {}
+        return {"date": self.date, **century}
 
 
 @dataclass(frozen=True)

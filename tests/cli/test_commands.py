@@ -1,7 +1,11 @@
+import gzip
 import json
+import os
 import re
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import polars as pl
@@ -111,6 +115,12 @@ def test_percent_signs_that_come_or_go_need_a_flag(chibin):
         (["3", "90"], ["5 k"], "without a unit"),
         (["900", "900", "5.000", "1.200.000"], ["950.000"], [1]),
         (["1", "X"], ["1.0", "01", "X", "2"], [0, 0, 1, 3]),
+        (
+            ["own", "rent"],
+            ["OWN", "Rent.", "\uff4f\uff57\uff4e", "own\0", "owner"],
+            [0, 1, 0, 0, 3],
+        ),
+        (["AB", "ab"], ["ab", "AB", "Ab"], [1, 0, 3]),
     ],
 )
 def test_apply_keeps_to_the_fitted_spelling(chibin, fitted, scored, outcome):
@@ -188,6 +198,10 @@ def test_sql_runs(chibin, fitted, bins, later):
         ("fit loans.csv --target bad --columns incom", "did you mean 'income'"),
         ("fit loans.csv --target region --event north", "two labels"),
         ("fit loans.csv --target bad --null -999", "--special"),
+        ("fit loans.csv --target bad --columns region --special -1", "--special NAME=-1"),
+        ("fit loans.csv --target bad --latest-year 1999", "such as born=2010"),
+        ("fit loans.csv --target bad --latest-year mont=1999", "did you mean 'month'"),
+        ("fit loans.csv --target bad --names a bad", "has 9 columns, but --names has 2"),
         ("fit loans.csv", "needs --target"),
         ("fit nothing.csv --target bad", "no file nothing.csv"),
         ("fit . --target bad", "is a folder"),
@@ -224,3 +238,53 @@ def test_as_a_module_on_one_thread(chibin, fitted, monkeypatch):
         [*command, "--special", "income=-1"], capture_output=True, check=True, timeout=120
     )
     assert done.stdout.decode() == fitted
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without telling it")
+@pytest.mark.parametrize(
+    ("line", "awaited", "number"),
+    [
+        ("apply bins.json big.csv.gz -o out/scored.csv", "out/.*", signal.SIGTERM),
+        ("apply bins.json big.csv.gz -o out/scored.csv", "out/.*", signal.SIGINT),
+        ("fit big.csv.gz --target bad -o out/bins.json", "scratch/*/*", signal.SIGTERM),
+    ],
+)
+def test_a_stopped_command_leaves_nothing_behind(chibin, fitted, line, awaited, number):
+    header, rows = Path("loans.csv").read_bytes().split(b"\n", 1)
+    packed = gzip.compress(rows) * (60_000_000 // len(rows))
+    Path("big.csv.gz").write_bytes(gzip.compress(header + b"\n") + packed)
+    for folder in ("out", "scratch"):
+        Path(folder).mkdir()
+    with subprocess.Popen(
+        [sys.executable, "-m", "polars_chibin", *line.split()],
+        env={**os.environ, "TMPDIR": str(Path("scratch").resolve())},
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while process.poll() is None and not any(Path().glob(awaited)):
+            time.sleep(0.002)
+        process.send_signal(number)
+        assert b"Traceback" not in process.communicate(timeout=60)[1]
+    assert process.returncode == 128 + number
+    assert [*Path("out").iterdir(), *Path("scratch").iterdir()] == []
+
+
+def test_thousands_of_files(chibin, fitted, loans):
+    for place, part in enumerate(loans.head(4000).iter_slices(2)):
+        part[:, :: (-1) ** place].write_csv(f"part{place:04}.csv")
+    for line in ("fit part*.csv --target bad -o new.json", "apply new.json part*.csv -o out.arrow"):
+        command = [sys.executable, "-m", "polars_chibin", *line.split()]
+        subprocess.run(command, capture_output=True, check=True, timeout=60)
+    bins = cb.load("new.json")
+    assert bins.table().equals(cb.fit(loans.head(4000), target="bad").table())
+    expected = loans.head(4000).select(bins.woe())
+    assert pl.read_ipc("out.arrow", columns=expected.columns).equals(expected)
+
+
+def test_a_later_file_may_show_a_columns_kind_or_damage(chibin):
+    Path("a.csv").write_text("x,bad\n" + "1,0\n2,1\n" * 1500)
+    Path("b.csv").write_text("bad,x\n" + "1,2.5\n" * 1500)
+    chibin("fit a.csv b.csv --method equal-frequency -o bins.json").ok()
+    assert cb.load("bins.json")["x"].table()["count"].to_list()[:3] == [1500] * 3
+    Path("b.csv").write_bytes(b"bad,x\n" + b"1,2.5\n" * 9000 + b"\xe9,1\n")
+    assert "b.csv is not UTF-8" in chibin("stability bins.json a.csv b.csv").error()

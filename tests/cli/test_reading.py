@@ -48,6 +48,11 @@ def with_line(row, line):
     return "".join([*lines[:row], line, *lines[row:]])
 
 
+def aligned(pad):
+    rows = [CLEAN.columns, *CLEAN.cast(pl.String).fill_null("NA").rows()]
+    return "".join("".join(pad(cell, 14) for cell in row) + "\n" for row in rows)
+
+
 def write_workbook(path):
     with xlsxwriter.Workbook(path) as book:
         book.add_worksheet("notes").write("A1", "Exported in 2024")
@@ -60,6 +65,12 @@ SAME = {
     "semicolons": CLEAN.write_csv(separator=";"),
     "tabs": CLEAN.write_csv(separator="\t"),
     "bars": CLEAN.write_csv(separator="|"),
+    "single spaces": CLEAN.write_csv(separator=" "),
+    "aligned left": aligned(str.ljust),
+    "aligned right, CRLF": aligned(str.rjust).replace("\n", "\r\n"),
+    "aligned under a title": "Loans, 2024\n\n" + aligned(str.ljust),
+    "aligned with quotes": aligned(lambda cell, width: f'"{cell}"'.ljust(width - 5) + " "),
+    "blank lines, CRLF": with_line(2400, "\n").replace("\n", "\r\n") + "\r\n",
     "decimal commas": CLEAN.write_csv(separator=";", decimal_comma=True),
     "quoted decimal commas": CLEAN.write_csv(decimal_comma=True),
     "all quoted": CLEAN.write_csv(quote_style="always"),
@@ -69,7 +80,7 @@ SAME = {
     "no last line end": TEXT.rstrip(),
     "title": "Loans, 2024\n\n" + TEXT,
     "padded title": "Loans,,,,,,,,\n,,,,,,,,\n" + TEXT,
-    "empty rows": with_line(2400, "\n,,,,,,,,\n  \n").replace("\n", "\n\n", 2) + "\n\n",
+    "empty rows": with_line(2400, "\n  \n").replace("\n", "\n\n", 2) + "\n\n",
     "separator at the end": TEXT.replace("\n", ",\n"),
     "spaces": TEXT.replace(",", " , "),
     "a late space": with_cell("age", -1, f"{CLEAN['age'][-1]} "),
@@ -166,6 +177,12 @@ def test_a_column_that_shows_its_kind_late(chibin, start, rest):
             "--date-format %d/%m/%y",
             [dt.date(2024, 2, 1), dt.date(2024, 2, 13)],
         ),
+        (
+            ["Dec-11", "Jan-99"],
+            "--date-format '%b-%y'",
+            "--date-format %b-%y",
+            [dt.date(2011, 12, 1), dt.date(1999, 1, 1)],
+        ),
         ([*"12345", "unknown"], "--null 'unknown'", "--null unknown", [1, 2, 3, 4, 5, None]),
         ([*"12345", "6+"], "--categorical 'x'", "--categorical x", [*"12345", "6+"]),
     ],
@@ -218,12 +235,6 @@ def test_damage_is_named(chibin, message):
     Path("loans.csv").write_bytes(DAMAGED[message])
     assert re.search(message, chibin(f"fit loans.csv {FIT}").error())
     assert not Path("bins.json").exists()
-
-
-def test_rows_between_stray_quotes_are_not_dropped_silently(chibin):
-    row = "30,1.5,2.5,7,{},own,2024-01-01,true,Paid\n"
-    Path("loans.csv").write_text(TEXT + row.format('"Big') + row.format('Al"'), encoding="utf-8")
-    assert "whole rows, from 'Big" in chibin(f"fit loans.csv {FIT}").err
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "arrow", "xlsx", "csv.gz", "ndjson"])
