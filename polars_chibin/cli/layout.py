@@ -94,16 +94,19 @@ def has_header(
                 f"{source} has {fields} columns, but --names has {len(options.names)}"
             )
         return all(has_any_name(first, [name]) for name in options.names)
-    values = []
+    numbers, levels = [], []
     for name, *cells in zip_longest(first, *rows[1:], fillvalue=""):
         below = [cell.strip() for cell in cells if cell.strip()]
         is_above_numbers = 2 * sum(map(_is_word, below)) < len(below)
         is_wanted = has_any_name([name], wanted) and name not in below
         if options.header or (_is_word(name) and (is_above_numbers or is_wanted)):
             return True
-        if name in below or (re.search(r"\d", name) and not _is_word(name)):
-            values.append(name)
-    if values:
+        if re.search(r"\d", name) and not _is_word(name):
+            numbers.append(name)
+        elif name in below:
+            levels.append(name)
+    # One name among its column's levels proves nothing: "bad" may stand above "good" and "bad".
+    if values := numbers or (levels if 2 * len(levels) > len(first) else []):
         raise ChibinError(
             f"the first row of {source} looks like data, as it has {listing(values, 3)}; name the "
             f"{len(first)} columns with --names, or pass --header if that row does name them"

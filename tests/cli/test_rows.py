@@ -128,7 +128,7 @@ def test_a_file_without_a_header_needs_names(chibin, fitted, command, separator,
 
 @pytest.mark.parametrize(
     ("text", "names"),
-    [("20\n30\n", "a"), ("own,yes\nrent,no\nown,no\n", "a b"), ("1,1\n1,2\n", "a b")],
+    [("20\n30\n", "a"), ("own,yes\nrent,yes\nown,no\n", "a b"), ("1,1\n1,2\n", "a b")],
 )
 def test_other_rows_that_look_like_data(chibin, text, names):
     write(text)
@@ -151,6 +151,12 @@ def test_a_workbook_without_a_header(chibin, fitted):
             sheet.write_row(place, 0, row)
     assert "--names" in chibin("apply bins.json new.xlsx -o out.csv --output cut").error()
     assert scored(chibin, "new.xlsx --names home age")["age"].to_list() == [20, 50]
+
+
+def test_a_name_may_be_one_of_its_levels(chibin):
+    write("home,bad\nown,good\nrent,bad\n")
+    chibin(FIT).ok()
+    assert list(cb.load("bins.json")) == ["home", "bad"]
 
 
 def test_names_may_be_numbers(chibin):
