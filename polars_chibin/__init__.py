@@ -15,7 +15,9 @@ from polars_chibin.methods.mdlp import MDLP
 from polars_chibin.methods.optimal import Optimal
 from polars_chibin.methods.topdown import CACC, CAIM, Ameva
 from polars_chibin.methods.unsupervised import EqualFrequency, EqualWidth
+from polars_chibin.notes import Note
 from polars_chibin.scan.by_value import counts
+from polars_chibin.scan.outcomes import Repeats
 
 __all__ = [
     "CACC",
@@ -37,7 +39,9 @@ __all__ = [
     "LazyFrameNamespace",
     "Method",
     "ModifiedChi2",
+    "Note",
     "Optimal",
+    "Repeats",
     "Scorecard",
     "counts",
     "datasets",

@@ -9,20 +9,28 @@ from itertools import islice
 from types import ModuleType
 
 
-class ChibinError(ValueError):
+class _Remediable(Exception):
+    """`option` names the option that puts it right, if one does."""
+
+    def __init__(self, message: str, option: str | None = None) -> None:
+        super().__init__(message)
+        self.option = option
+
+
+class ChibinError(_Remediable, ValueError):
     """Data that cannot be binned or scored, or a saved file that cannot be read."""
 
 
-class ChibinWarning(UserWarning):
+class ChibinWarning(_Remediable, UserWarning):
     """Something in the data that deserves a look before the bins are used."""
 
 
-def warn(message: str) -> None:
+def warn(message: str, option: str | None = None) -> None:
     """Issue a `ChibinWarning` that points at the caller's own code."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").startswith("polars_chibin."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, ChibinWarning, stacklevel=level)
+    warnings.warn(ChibinWarning(message, option), stacklevel=level)
 
 
 def listing(values: Collection[object], most: int = 10) -> str:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
 
-from polars_chibin import ChibinError, Method, fit
-from polars_chibin.errors import require_extra
+from polars_chibin import ChibinError, Method, Repeats, fit
+from polars_chibin.errors import require_extra, require_names
 
 require_extra("sklearn", "sklearn")
 
@@ -76,21 +76,28 @@ class WOEEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type
             raise ValueError("WOEEncoder requires y to be passed, but the target y is None")
         frame = self._frame(X, reset=True)
         names = frame.columns
-        longest = max(names, key=len)  # so that the added columns' names are free
-        target, weight = f"{longest} y", None if sample_weight is None else f"{longest} weight"
-        for name, given in ((target, y), (weight, sample_weight)):
-            if name is not None:
-                column = (
-                    given
-                    if isinstance(given, pl.Series)
-                    else _series(column_or_1d(given, warn=True))
-                )
-                if len(column) != frame.height:
-                    raise ValueError(
-                        f"X has {frame.height} rows, but y or the weights {len(column)}"
-                    )
-                frame = frame.with_columns(column.alias(name))
-        bins = fit(frame, names, target=target, weight=weight, **self.get_params(deep=False))
+        options = self.get_params(deep=False)
+        codes = [self.categorical] if isinstance(self.categorical, str) else self.categorical or ()
+        by_column = [
+            name for given in options.values() if isinstance(given, Mapping) for name in given
+        ]
+        require_names([*by_column, *codes], names)
+        dtypes = getattr(X, "dtypes", ())  # polars turns a pandas category of numbers into numbers
+        categories = [
+            n
+            for n, dtype in zip(names, dtypes, strict=False)
+            if hasattr(dtype, "ordered") and frame[n].dtype.is_numeric()
+        ]
+        options["categorical"] = [*codes, *categories]
+        target = _column("y", y, frame)
+        frame = frame.with_columns(target)
+        if sample_weight is not None:
+            weight = _column("sample_weight", sample_weight, frame)
+            # Weights that are shares would stand for less than a row, so they are scaled up.
+            mean: Any = weight.filter(weight > 0).mean() or 1
+            frame = frame.with_columns(weight / mean if mean < 1 else weight)
+            options["weight"] = Repeats(weight.name)
+        bins = fit(frame, names, target=target.name, **options)
         if bins[names[0]].iv is None:
             raise ChibinError("Only binary classification is supported: WOE needs two classes")
         self.bins_ = bins
@@ -120,16 +127,37 @@ class WOEEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type
         if isinstance(X, pl.DataFrame):
             columns = X.get_columns()
         elif hasattr(X, "iloc") and X.ndim == 2:
-            columns = [_from_pandas(column) for _, column in X.items()]
+            columns = [_converted(name, _from_pandas, column) for name, column in X.items()]
         else:
             X = check_array(
                 np.array(X, object) if isinstance(X, list) else X,
                 dtype=None,
                 ensure_all_finite=False,
             )
-            columns = [_series(column) for column in X.T]
+            columns = [_converted(f"x{i}", _series, column) for i, column in enumerate(X.T)]
         validate_data(self, X, reset=reset, skip_check_array=True)
         return pl.DataFrame(dict(zip(super().get_feature_names_out(), columns, strict=True)))
+
+
+def _column(name: str, given: Any, frame: pl.DataFrame) -> pl.Series:
+    """Make the target or the weights a column, under a name that `frame` does not have."""
+    if not isinstance(given, pl.Series):
+        given = _converted(name, _series, column_or_1d(given, warn=True))
+    if len(given) != frame.height:
+        raise ValueError(f"X has {frame.height} rows, but {name} has {len(given)}")
+    while name in frame.columns:
+        name += "_"
+    return pl.Series(name, given)
+
+
+def _converted(name: str, convert: Callable[[Any], pl.Series], values: Any) -> pl.Series:
+    try:
+        return convert(values)
+    except (TypeError, ValueError) as error:
+        kinds = ", ".join(sorted({type(value).__name__ for value in values}))
+        raise ChibinError(
+            f"column {name!r} has values of the types {kinds}; convert it to numbers or to text"
+        ) from error
 
 
 def _from_pandas(column: Any) -> pl.Series:

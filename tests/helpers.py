@@ -1,23 +1,21 @@
 """Inputs, and checks that use none of the library's own logic."""
 
-import math
 import os
 import re
 import subprocess
 import sys
 from decimal import Decimal
-from fractions import Fraction
-from itertools import groupby, pairwise
 
 import numpy as np
 import polars as pl
 import pytest
-from scipy.stats import chi2
 
 import polars_chibin as cb
+from tests import oracle
 
 quiet = pytest.mark.filterwarnings("ignore::polars_chibin.ChibinWarning")
 
+DRAW = np.random.default_rng(0).random(6000)
 SUPERVISED = [
     *(cb.ChiMerge(), cb.Optimal(prebins=100), cb.MDLP(), cb.CAIM(), cb.CACC(), cb.Ameva()),
     *(cb.Chi2(prebins=100), cb.ModifiedChi2(prebins=100), cb.ExtendedChi2(prebins=100)),
@@ -73,37 +71,23 @@ def python(code, timeout=120, **environment):
     return done.stdout.strip()
 
 
-def exact_pearson(left, right):
-    total, statistic = sum(left) + sum(right), Fraction(0)
-    for row in (left, right):
-        for observed, *column in zip(row, left, right, strict=True):
-            if expected := Fraction(sum(row) * sum(column), total):
-                statistic += (observed - expected) ** 2 / expected
-    return statistic
+def counts_of(feature):
+    return regular(feature).select("good", "bad").rows()
 
 
-def follows(counts, trend):
-    rates = [Fraction(bad, good + bad) for good, bad in counts]
-    signs = "".join(
-        s for s, _ in groupby("+" if a < b else "-" if a > b else "=" for a, b in pairwise(rates))
-    )
-    shapes = {"ascending": ["+"], "descending": ["-"], "monotonic": ["+", "-"]}
-    shapes |= {"peak": ["+", "-", "+-"], "valley": ["+", "-", "-+"]}
-    return trend is None or signs in ["", *shapes[trend]]
-
-
-def meets_limits(counts, method, *, ordered=True):
-    """Tell whether bins with these whole counts meet every limit of ChiMerge or Optimal."""
-    total, binary = sum(map(sum, counts)), len(counts[0]) == 2
-    tested = method.alpha is not None and len(counts) > getattr(method, "min_bins", 1)
-    critical = chi2.ppf(1 - method.alpha, len(counts[0]) - 1) if tested else -1
-    return len(counts) == 1 or (
-        len(counts) <= (method.max_bins or math.inf)
-        and all(sum(row) >= Fraction(str(method.min_bin_size)) * total for row in counts)
-        and (not binary or all(min(row) >= method.min_class_count for row in counts))
-        and (not binary or not ordered or follows(counts, method.trend))
-        and all(exact_pearson(*pair) > critical for pair in pairwise(counts))
-    )
+def assert_meets_limits(feature, method, prebins):
+    """Check a split against every limit, and a lone bin against the oracle on these pre-bins."""
+    counts, ordered = counts_of(feature), feature.groups is None
+    others = feature.table().filter(pl.col("kind") != "regular").select("good", "bad").rows()
+    kind = oracle.Counts(counts, others=others)
+    if len(counts) > 1:
+        assert oracle.is_allowed_split(kind, counts, method, ordered=ordered), feature.name
+    elif len(start := counts_of(prebins)) > 1:
+        merged = oracle.chimerge(kind, start, method, ordered=ordered)
+        if isinstance(method, cb.Optimal):  # which may see that a split gains nothing
+            assert sum(map(kind.gain, merged)) <= kind.gain(counts[0]) + 1e-12, feature.name
+        else:
+            assert merged == counts, feature.name
 
 
 def assert_reproduces_table(bins, frame, bad=None, weight=None):

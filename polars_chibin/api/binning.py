@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
+from polars_chibin import pickles
 from polars_chibin.api.feature_bins import FeatureBins, evaluated
 from polars_chibin.api.scorecard import Scorecard
 from polars_chibin.bins import edits, tables
@@ -24,8 +25,10 @@ from polars_chibin.methods.base import Method
 from polars_chibin.methods.consistency import inconsistency
 from polars_chibin.scan.frames import FrameT, Input, Rows
 from polars_chibin.scan.group_sums import CellSums
+from polars_chibin.scan.outcomes import Repeats
 from polars_chibin.scorecard import scaling
 from polars_chibin.validation import samples, screening
+from polars_chibin.validation.recall import with_fitted_weights
 from polars_chibin.validation.samples import By
 from polars_chibin.views import charts, display, report
 
@@ -81,7 +84,8 @@ class Binning(Mapping[str, FeatureBins]):
         -------
         DataFrame
             `feature`; `n_bins`, the regular ones; `iv`; `gini` and `ks` of the WOE as a score;
-            `trend`; `missing_share`; and `notes`.
+            `p_value`, the chance that noise gives bins this strong; `trend`;
+            `missing_share`; and `notes`.
         """
         return tables.summary(self._features.values())
 
@@ -123,7 +127,7 @@ class Binning(Mapping[str, FeatureBins]):
 
     def save(self, path: FilePath) -> None:
         """Write the bins as JSON, for `load`. The file is replaced only once it is whole."""
-        saved.write(path, self._features.values())
+        saved.write(path, saved.encode(self._features.values()))
 
     def plot(self) -> alt.TopLevelMixin:
         """Chart the features' IVs, strongest first. Needs the extra `plot`."""
@@ -179,7 +183,7 @@ class Binning(Mapping[str, FeatureBins]):
         """Bin the features that `methods` names again, or without it refresh every count.
 
         Features keep their special, missing and unseen settings. A refresh also keeps every cut,
-        group and merge. `target` and `event` default to the fit's; `weight` does not.
+        group and merge. `target`, `event` and `weight` default to the fit's.
         """
         source, event = source_of(frame, target, options), options.get("event")
         return self | Binning._of(refit.refit(self._features, source, methods, event))
@@ -235,11 +239,12 @@ class Binning(Mapping[str, FeatureBins]):
         frame: Rows,
         target: Input,
         *,
-        weight: Input | None = None,
+        weight: Input | Repeats | None = None,
         **options: Unpack[RunOptions],
     ) -> float:
         """Find the share of rows that disagree with most rows in the same bins of all features."""
         source = source_of(frame, target, {"weight": weight, **options})
+        source = with_fitted_weights(self._features, source)
         source.inspect()
         return inconsistency(samples.scan_bins(self._features, source, CellSums)[1])
 
@@ -250,10 +255,11 @@ class Binning(Mapping[str, FeatureBins]):
         min_iv: float | None = 0.02,
         max_psi: float | None = 0.25,
         max_corr: float | None = 0.7,
-        weight: Input | None = None,
+        alpha: float | None = 0.05,
+        weight: Input | Repeats | None = None,
         **options: Unpack[RunOptions],
     ) -> pl.DataFrame:
-        """Judge features by their fitted IV, then by PSI and the correlation of WOE on `frame`.
+        """Judge features by their fitted IV and `p_value`, then by PSI and correlation on `frame`.
 
         Of two correlated features the stronger stays. `None` turns a limit off.
 
@@ -262,8 +268,10 @@ class Binning(Mapping[str, FeatureBins]):
         DataFrame
             `feature`, `keep` and, for those that go, the `reason`; strongest first.
         """
+        if options.keys() & {"target", "event"}:
+            raise TypeError("screen takes no target: it judges strength by the fit; leave it out")
         source = source_of(frame, None, {"weight": weight, **options})
-        return screening.screen(self._features, source, min_iv, max_psi, max_corr)
+        return screening.screen(self._features, source, min_iv, max_psi, max_corr, alpha)
 
     def scorecard(
         self,
@@ -335,4 +343,8 @@ class Binning(Mapping[str, FeatureBins]):
         return display.html_table(self.summary())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Binning, (list(self.values()),)
+        return pickles.restore, ("Binning", saved.encode(self._features.values()))
+
+    @classmethod
+    def _restore(cls, content: bytes) -> Binning:
+        return saved.decode(content, lambda features, _: cls._of(features))

@@ -8,13 +8,16 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
+from polars_chibin import pickles
 from polars_chibin.bins import tables
 from polars_chibin.bins.expressions import Lookup, Output, outputs
 from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.notes import all_notes
 from polars_chibin.export import saved
+from polars_chibin.export.features import dump_feature
 from polars_chibin.fitting.options import SampleOptions, source_of
 from polars_chibin.methods.consistency import inconsistency
+from polars_chibin.notes import Note
 from polars_chibin.scan.frames import Input, Rows
 from polars_chibin.validation.samples import By, Evaluation, evaluate
 from polars_chibin.views import charts, display
@@ -76,7 +79,7 @@ class FeatureBins:
         return inconsistency(counts) if counts.shape[1] > 1 else None
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """Why there is one bin, what a limit cost, and which bins are too thin to trust."""
         return all_notes(self._feature)
 
@@ -139,14 +142,18 @@ class FeatureBins:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, FeatureBins):
             return NotImplemented
-        own, others = (saved.dump(each._feature) | {"reading": None} for each in (self, other))
+        own, others = (dump_feature(each._feature) | {"reading": None} for each in (self, other))
         return own == others
 
     def __hash__(self) -> int:
         return hash((self.name, *self._feature.rule.cuts))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FeatureBins, (self._feature,)
+        return pickles.restore, ("FeatureBins", saved.encode([self._feature]))
+
+    @classmethod
+    def _restore(cls, content: bytes) -> FeatureBins:
+        return saved.decode(content, lambda features, _: cls(*features.values()))
 
 
 def evaluated(

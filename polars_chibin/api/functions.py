@@ -1,5 +1,6 @@
 """The typed functions that make a `Binning`."""
 
+from dataclasses import replace
 from typing import Any, TypeVar, Unpack, overload
 
 import polars as pl
@@ -20,7 +21,8 @@ from polars_chibin.fitting.options import (
     source_of,
 )
 from polars_chibin.scan.frames import Frame, Input, Rows, expression, require_frame
-from polars_chibin.scan.labels import check_types
+from polars_chibin.scan.labels import describe_weight
+from polars_chibin.scan.outcomes import Labels, Repeats
 from polars_chibin.scan.source import Source
 
 Saved = TypeVar("Saved", Binning, Scorecard)
@@ -50,7 +52,7 @@ def fit(
     event
         The label of a bad.
     weight
-        A name or an expression. Weights count as repeated rows.
+        A name or an expression of sampling weights, or `Repeats` for numbers of equal rows.
     method
         How to bin; `ChiMerge()` by default.
     overrides
@@ -60,7 +62,7 @@ def fit(
         from column to a list, or to `{name: [values]}` for shared bins.
     missing
         `"separate"` (the default) for a bin of their own, `"nearest"` to join the regular bin
-        closest in bad rate, or `"riskiest"` to join the worst. It may be a mapping by column.
+        closest in bad rate, or `"riskiest"` to score as the worst. It may be a mapping by column.
     unseen
         What a level not seen in training scores: `"neutral"` (WOE 0, the default), `"riskiest"` or
         `"error"`. It may be a mapping by column.
@@ -105,7 +107,7 @@ def fit_counts(
     """Fit bins to counts that were made elsewhere, such as by a GROUP BY in a database.
 
     The bins are those of the rows that were counted. A value may be listed more than once. Each
-    count is taken for that many rows, so sums of weights should be scaled to the number of rows.
+    count is taken for that many rows, so shares and percentages are refused.
 
     Parameters
     ----------
@@ -133,8 +135,8 @@ def fit_counts(
     names = choose_columns(columns, schema, [good, bad])
     if len({*names, good, bad}) < len(names) + 2:
         raise ValueError("the values, good and bad must be different columns")
-    for name in (good, bad):
-        check_types(None, schema[name])
+    if not all(describe_weight(name, schema)[0].is_integer() for name in (good, bad)):
+        _check_not_shares(table, expression(good).cast(float), expression(bad).cast(float))
     dtype = pl.Int64 if schema[good].is_integer() and schema[bad].is_integer() else pl.Float64
     # Each row becomes two weighted ones. The column `bad` turns into their target.
     halves = [
@@ -143,7 +145,24 @@ def fit_counts(
     ]
     rows = pl.concat(halves)  # type: ignore[type-var]
     binning, run = divide(options, CountOptions)
-    return Binning._of(fit_frame(Source([rows], bad, good, repeats=True, **run), names, binning))
+    features = fit_frame(Source([rows], Labels(bad), Repeats(good), **run), names, binning)
+    # The rows that were counted had no such columns.
+    plain: dict[str, Any] = {"column": None, "weighted": False, "weight_column": None}
+    return Binning._of(
+        {n: replace(f, outcome=f.outcome._replace(**plain)) for n, f in features.items()}
+    )
+
+
+def _check_not_shares(table: Frame, good: pl.Expr, bad: pl.Expr) -> None:
+    """Refuse fractions that add up to 1 or 100: in all, in each class or in each row."""
+    both = good + bad
+    rates = ((both - 1).abs() < 0.02) | ((both - 100).abs() < 0.2)  # they may have been rounded
+    fractions = ((good % 1 > 0) | (bad % 1 > 0)).any()
+    if table.lazy().select(fractions & ((both.sum() < 202) | rates.all())).collect().item():
+        raise ChibinError(
+            "the counts look like shares or percentages, from which no test can tell how many rows "
+            "there were; give the numbers of goods and bads"
+        )
 
 
 @overload

@@ -9,7 +9,7 @@ from polars_chibin.api.binning import Binning
 from polars_chibin.api.feature_bins import FeatureBins
 from polars_chibin.api.functions import fit
 from polars_chibin.bins.expressions import Output
-from polars_chibin.errors import require_names
+from polars_chibin.errors import ChibinError, require_names
 from polars_chibin.fitting.in_query import fitted
 from polars_chibin.fitting.options import Columns, FitOptions, QueryOptions
 from polars_chibin.scan.by_value import counts
@@ -115,6 +115,8 @@ def _apply(column: pl.Expr, bins: Binning | FeatureBins, output: Output) -> pl.E
 
 
 def _apply_by_name(bins: Binning, output: Output, column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    name = column.meta.output_name()
+    name = column.meta.output_name(raise_if_undetermined=False)
+    if name is None:
+        raise ChibinError(f"{column} has no column's name; pick its feature, as in bins['age']")
     require_names([name], bins, "feature")
     return bins[name]._apply(output, column)

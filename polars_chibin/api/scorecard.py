@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from polars_chibin import pickles
 from polars_chibin.bins import tables
 from polars_chibin.bins.expressions import Lookup
 from polars_chibin.export import saved
-from polars_chibin.export.saved import typed, typed_list
+from polars_chibin.export.json_types import typed, typed_list
 from polars_chibin.export.sql import Writer
 from polars_chibin.export.writing import FilePath
 from polars_chibin.scorecard.scaling import Scale
@@ -77,13 +78,16 @@ class Scorecard:
 
     def save(self, path: FilePath) -> None:
         """Write the card and its bins as JSON, for `load`."""
+        saved.write(path, self._encode())
+
+    def _encode(self) -> bytes:
         section = {
             "intercept": self._intercept,
             **self._scale._asdict(),
             "coefficients": dict(self._coefficients),
             "bin_points": {name: each.results.to_list() for name, each in self._lookups.items()},
         }
-        saved.write(path, self.bins._features.values(), scorecard=section)
+        return saved.encode(self.bins._features.values(), scorecard=section)
 
     @classmethod
     def _load(cls, bins: Binning, section: Any) -> Scorecard:
@@ -109,7 +113,13 @@ class Scorecard:
         return {name: Lookup(features[name].rule, printed(u)) for name, u in self._units.items()}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Scorecard, (self.bins, self._scale, self._intercept, self._coefficients, self._units)
+        return pickles.restore, ("Scorecard", self._encode())
+
+    @classmethod
+    def _restore(cls, content: bytes) -> Scorecard:
+        from polars_chibin.api.binning import Binning  # which makes cards, so imports this
+
+        return saved.decode(content, lambda f, d: cls._load(Binning._of(f), d["scorecard"]))
 
     def __repr__(self) -> str:
         return display.text_table(self.table())

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
+from polars_chibin.arrays import Floats
 from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.labels import labels_of
-from polars_chibin.errors import listing
+from polars_chibin.notes import Note
 
 
 def merge(feature: Feature, indices: Sequence[int]) -> Feature:
@@ -25,15 +24,25 @@ def merge(feature: Feature, indices: Sequence[int]) -> Feature:
 
     # The regular bins' conditions become one. The others keep theirs, and lead to its bin.
     conditions: list[Any] = list(rule.conditions)
-    sums, labels = feature.sums.copy(), labels_of(rule)
     for index in gone:
         conditions[first] = conditions[first].join(conditions[index])
-        sums[:, first] += sums[:, index]
     kept = [place for place in range(len(conditions)) if place not in gone]
     merged = replace(
         rule,
         conditions=tuple(conditions[place] for place in kept),
-        ordered=rule.ordered and max([first, *gone]) == first + len(gone),
+        # A missing bin that is placed by hand no longer follows its policy.
+        missing="separate" if "missing" in map(rule.kinds.__getitem__, chosen) else rule.missing,
     ).leading_to(first if rule.bins[place] in chosen else rule.bins[place] for place in kept)
-    note = f"merged by hand: {listing([labels[index] for index in chosen])}"
-    return replace(feature, rule=merged, sums=np.take(sums, kept, 1), notes=(*feature.notes, note))
+
+    def added(sums: Floats) -> Floats:
+        result = sums.take(kept, axis=-1)
+        result[..., first] += sums[..., gone].sum(axis=-1)
+        return result
+
+    labels = labels_of(rule)
+    return feature.changed(
+        rule=merged,
+        sums=added(feature.sums),
+        unlabelled=None if feature.unlabelled is None else added(feature.unlabelled),
+        notes=(*feature.notes, Note("merged", bins=[labels[index] for index in chosen])),
+    )

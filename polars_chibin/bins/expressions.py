@@ -62,7 +62,11 @@ class Lookup:
         return (expression(self.rule.column) if column is None else column).pipe_with_dtype(self)
 
     def __call__(self, column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-        name = column.meta.output_name()
+        name = column.meta.output_name(raise_if_undetermined=False)
+        if name is None:
+            # A list's element or a struct's field hides its name, but passes it to a first branch.
+            never = pl.when(False).then(column.is_null().cast(pl.String))
+            return pl.coalesce(never.cast(self.results.dtype), self._make(column, dtype))
         if not column.meta.is_column():
             return self._make(column, dtype).alias(name)
         if (name, dtype) not in self._made:
@@ -83,9 +87,9 @@ class Lookup:
         """Compare with each cut in turn if reading the input is `cheap`, or else search."""
         rule, dtype = self.rule, domain.stored_dtype
         branches = [
-            (stored == pl.lit(domain.store(value), dtype), index)
+            (stored == pl.lit(form, dtype), index)
             for value, index in rule.listed.items()
-            if domain.holds(value)
+            for form in domain.forms(value)
         ]
         # Null fails every comparison, and NaN is above infinity, so both fall through.
         tops, missing = _interval_tops(rule, domain), rule.bins[rule.missing_place]

@@ -1,29 +1,32 @@
 """One feature's rule and sums, and all that follows from them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from polars_chibin.arrays import Floats
+from polars_chibin.arrays import Floats, Mask
 from polars_chibin.bins.rule import Rule
 from polars_chibin.errors import ChibinError
 from polars_chibin.methods.base import History
+from polars_chibin.notes import Note
 from polars_chibin.targets.base import Target
+from polars_chibin.targets.chi_square import tail
 
 
 class Outcome(NamedTuple):
-    """What the sums are of."""
+    """What the sums are of, so that other rows can be counted in the same way."""
 
     target: Target
-    whole: bool  # the weights are integers by type
-    column: str | None = None  # unless it was an expression
+    whole: bool  # the weights are integers
+    column: str | None = None
+    expression: str | None = None  # how the target prints, if it is no column
     event: Any = None
     good_label: Any = None
+    weighted: bool = False  # not so for a table of counts, which stands for plain rows
+    weight_column: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +36,11 @@ class Feature:
     rule: Rule
     outcome: Outcome
     sums: Floats  # statistic, condition
+    unlabelled: Floats | None = None  # for each condition, the weight of rows without an outcome
+    saved_scores: Floats | None = None  # from a file, which outlives the rules that made them
+    search: float = 0  # degrees of freedom that went into choosing the bins
     history: Callable[[], History] = History
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     reading: Mapping[str, Any] | None = None  # how a file of text spelled the column
 
     @property
@@ -50,49 +56,83 @@ class Feature:
         return np.array([np.bincount(self.rule.bins, each) for each in self.sums])
 
     @property
-    def regular_sums(self) -> Floats:
-        """The sums of the regular bins, before any other rows joined them."""
-        return self.sums[:, : self.rule.regular]
+    def baseline(self) -> Floats:
+        """The weight of all training rows in each bin, with or without an outcome."""
+        sizes: Floats = self.target.size(self.bin_sums)
+        if self.unlabelled is None:
+            return sizes
+        return sizes + np.bincount(self.rule.bins, self.unlabelled)
 
     @cached_property
     def scores(self) -> Floats:
-        """The WOE that each bin scores."""
-        self._require_rate()
-        scores = self.target.scores(self.bin_sums)
-        if self.rule.categorical and self.rule.unseen == "riskiest":
-            riskiest = self._riskiest(self.bin_sums[:, : self.rule.regular])
-            scores[-1] = scores[-1] if riskiest is None else scores[riskiest]
-        return scores
+        """The WOE, or the mean, that each bin scores."""
+        if self.saved_scores is not None:
+            return self.saved_scores
+        scores, regular = self._own_scores, self.rule.regular
+        filled = self.target.size(self.bin_sums)[:regular] > 0
+        if not (self._takes_riskiest.any() and filled.any()):
+            return scores
+        return np.where(
+            self._takes_riskiest, self.target.riskiest(scores[:regular][filled]), scores
+        )
 
     @cached_property
+    def gains(self) -> Floats:
+        """Each bin's part of the IV, or of the share explained."""
+        scores = np.where(self._takes_riskiest, self._own_scores, self.scores)
+        return self.target.gain(self.bin_sums, scores)
+
+    @property
     def gain(self) -> float:
-        """The IV."""
-        self._require_rate()
-        return float(self.target.gain(self.bin_sums).sum())
+        return float(self.gains.sum())
 
-    def with_missing_placed(self) -> Feature:
-        """Let missing rows join a regular bin, as their policy says and the sums allow."""
-        rule, place, profile = self.rule, self.rule.missing_place, self.target.profile
-        if rule.missing == "separate" or "missing" not in rule.kinds or not self.regular_sums.any():
+    @property
+    def neutral(self) -> Mask:
+        """Which bins score as the whole sample does, because their own rows say too little."""
+        neutral: Mask = ~self._takes_riskiest & (self.scores == self.target.neutral_score)
+        neutral[: self.rule.regular] = False
+        return neutral
+
+    @cached_property
+    def p_value(self) -> float | None:
+        """The chance that noise gives bins this strong, allowing for the search."""
+        if not self.target.supervised:
+            return None
+        sums = self.bin_sums[:, self.target.size(self.bin_sums) > 0]
+        if sums.shape[1] < 2:
+            return 1.0
+        freedom = (sums.shape[1] - 1 + self.search) * self.target.freedom
+        return tail(self.target.deviance(sums), freedom)
+
+    def changed(self, **fields: Any) -> Self:
+        """Replace fields, and with them the scores."""
+        return replace(self, saved_scores=None, **fields)
+
+    def with_missing_placed(self) -> Self:
+        """Let missing rows join the nearest regular bin, if asked to and they say enough."""
+        rule, target, place = self.rule, self.target, self.rule.missing_place
+        regular, missing = self.sums[:, : rule.regular], self.sums[:, [place]]
+        if rule.missing != "nearest" or "missing" not in rule.kinds or not regular.any():
             return self
-        if rule.missing == "riskiest":
-            chosen = self._riskiest(self.regular_sums)
-        elif self.sums[:, place].any():
-            distance = np.abs(profile(self.regular_sums) - profile(self.sums[:, [place]]))
-            chosen = int(np.nanargmin(distance.sum(axis=0).round(12)))
-        else:
-            return self  # without missing rows there is no rate to be near
-        bins: Any = (*rule.bins[:place], chosen, *rule.bins[place + 1 :])
-        return replace(self, rule=rule.leading_to(bins))
+        if target.doubtful(missing)[0]:
+            return self
+        distance = np.abs(target.profile(regular) - target.profile(missing)).sum(axis=0)
+        nearest = int(np.nanargmin((distance / max(np.nanmax(distance), 1e-300)).round(12)))
+        bins = (nearest if index == rule.bins[place] else index for index in rule.bins)
+        return self.changed(rule=rule.leading_to(bins))
 
-    def _riskiest(self, sums: Floats) -> int | None:
-        return int(np.nanargmax(self.target.rate(sums).round(12))) if sums.any() else None
-
-    def _require_rate(self) -> None:
-        if self.target.score_name is None:
-            classes = len(self.target.classes)
-            how = "without a target" if classes == 1 else f"on {classes} classes"
+    @cached_property
+    def _own_scores(self) -> Floats:
+        target, sums, regular = self.target, self.bin_sums, self.rule.regular
+        if target.score_name is None:
+            how = f"on {len(target.classes)} classes" if target.supervised else "without a target"
             raise ChibinError(
-                f"feature {self.name!r} was fitted {how}, so it has no WOE; "
+                f"feature {self.name!r} was fitted {how}, so it has no WOE or mean; "
                 "fit it on a two-class target, or use its labels or indices"
             )
+        return target.cautious_scores(sums, trusted=regular)
+
+    @cached_property
+    def _takes_riskiest(self) -> Mask:
+        policies = {"missing": self.rule.missing, "unseen": self.rule.unseen}
+        return np.array([policies.get(kind) == "riskiest" for kind in self.rule.kinds])

@@ -69,7 +69,7 @@ class Rule:
     conditions: tuple[Condition, ...]
     bins: tuple[int, ...]
     right_closed: bool
-    ordered: bool
+    order: tuple[Value, ...] | None  # of ordinal levels
     missing: Missing
     unseen: Unseen
 
@@ -93,6 +93,11 @@ class Rule:
     @property
     def categorical(self) -> bool:
         return self.conditions[-1].kind == "unseen"
+
+    @property
+    def ordered(self) -> bool:
+        """Whether the regular bins follow the column's own order, as a trend needs."""
+        return not self.categorical or self.order == tuple(v for each in self.groups for v in each)
 
     def of_kind(self, *kinds: Kind) -> list[tuple[Any, int]]:
         """List the conditions of each kind in turn, with their bins."""

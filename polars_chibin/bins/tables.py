@@ -1,7 +1,6 @@
 """Bins as tables."""
 
 from collections.abc import Iterable, Sequence
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -11,16 +10,17 @@ from polars_chibin.arrays import Floats
 from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.labels import labels_of
 from polars_chibin.bins.notes import all_notes
+from polars_chibin.methods.trend import trend_of
 from polars_chibin.targets import evidence
-from polars_chibin.targets.base import Target, typed_counts
+from polars_chibin.targets.base import typed_counts
 
-_TRENDS = {(1,): "ascending", (-1,): "descending", (1, -1): "peak", (-1, 1): "valley"}
 _SUMMARY: dict[str, Any] = {
     "feature": pl.String,
     "n_bins": pl.UInt32,
     "iv": pl.Float64,
     "gini": pl.Float64,
     "ks": pl.Float64,
+    "p_value": pl.Float64,
     "trend": pl.String,
     "missing_share": pl.Float64,
     "notes": pl.String,
@@ -43,8 +43,10 @@ def identity(features: Iterable[Feature]) -> dict[str, pl.Series]:
     }
 
 
-def size_columns(sizes: Floats, whole: bool) -> dict[str, Any]:
-    return {"count": typed_counts(sizes, whole), "share": evidence.shares(sizes)}
+def size_columns(sizes: Floats, rows: Floats | None, whole: bool) -> dict[str, Any]:
+    """Make the columns that need no target. `rows` are the unweighted ones, if they differ."""
+    unweighted = {} if rows is None else {"rows": typed_counts(rows, whole=True)}
+    return {"count": typed_counts(sizes, whole), **unweighted, "share": evidence.shares(sizes)}
 
 
 def stack(blocks: Sequence[dict[str, Any]]) -> dict[str, pl.Series]:
@@ -91,8 +93,11 @@ def history(feature: Feature) -> pl.DataFrame:
 
 def _measures(feature: Feature) -> dict[str, Any]:
     target, sums, whole = feature.target, feature.bin_sums, feature.outcome.whole
-    columns = size_columns(target.size(sums), whole) | target.columns(sums, whole)
-    return columns | {target.score_name: feature.scores} if target.score_name else columns
+    rows = target.rows(sums).sum(axis=0) if target.weighting == "sampling" else None
+    columns = size_columns(target.size(sums), rows, whole) | target.columns(sums, whole)
+    if target.score_name and target.gain_name:
+        columns |= {target.score_name: feature.scores, target.gain_name: feature.gains}
+    return columns
 
 
 def _summary_row(feature: Feature) -> dict[str, Any]:
@@ -100,6 +105,7 @@ def _summary_row(feature: Feature) -> dict[str, Any]:
     row = {
         "feature": feature.name,
         "n_bins": rule.regular,
+        "p_value": feature.p_value,
         "missing_share": target.size(feature.sums[:, rule.missing_place])
         / target.size(target.totals),
         "notes": "; ".join(all_notes(feature)),
@@ -108,10 +114,3 @@ def _summary_row(feature: Feature) -> dict[str, Any]:
         row |= {target.gain_name: feature.gain, **target.strength(sums, feature.scores)}
         row["trend"] = trend_of(target, sums[:, : rule.regular]) if rule.ordered else None
     return row
-
-
-def trend_of(target: Target, sums: Floats) -> str | None:
-    """Name the shape that the rates of regular bins follow."""
-    steps = np.diff(target.rate(sums[:, target.size(sums) > 0]))
-    signs = tuple(sign for sign, _ in groupby(np.sign(steps[abs(steps) > target.tolerance])))
-    return _TRENDS.get(signs, "mixed") if signs else None

@@ -29,6 +29,7 @@ from polars_chibin.cli.outputs import SEPARATORS, check_destinations, check_form
 from polars_chibin.cli.reader import Reader
 from polars_chibin.errors import ChibinError, listing, require_extra, warn
 from polars_chibin.export import saved as storage
+from polars_chibin.export.json_types import typed, typed_list
 from polars_chibin.export.sql import Writer
 from polars_chibin.export.writing import replacing
 from polars_chibin.scan.frames import expression
@@ -81,7 +82,9 @@ def fit(args: Namespace) -> str:
         warn(f"the target has the classes {listing(classes)}, so the bins have no WOE")
     if args.out:
         features = bins._features.values()
-        storage.write(args.out, (replace(f, reading=reader.saved(f.name)) for f in features))
+        storage.write(
+            args.out, storage.encode(replace(f, reading=reader.saved(f.name)) for f in features)
+        )
     if args.report:
         bins.report(args.report)
     return _shown(bins)
@@ -174,10 +177,10 @@ def _load(path: Path) -> cb.Binning:
 
     def build(features: dict[str, Feature], document: dict[str, Any]) -> cb.Binning:
         for reading in filter(None, (feature.reading for feature in features.values())):
-            storage.typed_list(reading["nulls"], str)
+            typed_list(reading["nulls"], str)
             for key in ("date", "decimal", "unit"):
-                storage.typed(reading.get(key, ""), str)
-            storage.typed(reading.get("latest_year", 0), int)
+                typed(reading.get(key, ""), str)
+            typed(reading.get("latest_year", 0), int)
         if not features:
             raise ChibinError(f"{path} has no features")
         return cb.Binning._of(features)

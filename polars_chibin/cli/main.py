@@ -24,13 +24,6 @@ from polars_chibin.errors import ChibinWarning, first_line
 from polars_chibin.methods.limits import Trend
 from polars_chibin.prebins.settings import Missing, Unseen
 
-# The library's messages name its options, which are flags here.
-_FLAGS = {
-    "name the bad one as event": "name the bad one with --event",
-    "give them a weight of 1": "ignore this, or else pass --weight",
-    "name it as categorical": "name it with --categorical",
-}
-
 
 def main(arguments: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(arguments)
@@ -52,11 +45,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
             MemoryError,
             pl.exceptions.PolarsError,
         ) as error:
-            _say(f"error: {first_line(error)}")
+            _say(f"error: {_with_flag(error)}")
             return 1
         finally:
             signal.signal(signal.SIGTERM, usual)
-    for message in dict.fromkeys(first_line(Warning(each.message)) for each in caught):
+    for message in dict.fromkeys(_with_flag(each.message) for each in caught):
         _say(f"warning: {message}")
     try:
         print(text, end="\n" if text else "", flush=True)
@@ -71,9 +64,13 @@ def _terminate(number: int, _: object) -> NoReturn:
     raise SystemExit(128 + number)
 
 
+def _with_flag(problem: object) -> str:
+    """The library's messages name its options, which are flags here."""
+    option = getattr(problem, "option", None)
+    return first_line(Exception(problem)) + (f" (--{option.replace('_', '-')})" if option else "")
+
+
 def _say(message: str) -> None:
-    for words, flag in _FLAGS.items():
-        message = message.replace(words, flag)
     print(f"chibin: {message}", file=sys.stderr)
 
 

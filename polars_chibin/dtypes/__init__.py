@@ -8,11 +8,20 @@ import polars as pl
 
 from polars_chibin.dtypes.base import Domain, Ordered, Value
 from polars_chibin.dtypes.categories import Flags, Text
-from polars_chibin.dtypes.numbers import Integers, Reals
+from polars_chibin.dtypes.numbers import Integers, Reals, Widened
 from polars_chibin.dtypes.temporal import Dates, Datetimes, Durations, Times
 from polars_chibin.errors import ChibinError
 
-__all__ = ["Domain", "Ordered", "Value", "domain_of", "dump_type", "load_type", "scoring_domain"]
+__all__ = [
+    "Domain",
+    "Ordered",
+    "Value",
+    "Widened",
+    "domain_of",
+    "dump_type",
+    "load_type",
+    "scoring_domain",
+]
 
 _PARAMETERS = {
     "Decimal": ("precision", "scale"),
@@ -53,6 +62,8 @@ def scoring_domain(name: str, fitted: Domain, dtype: pl.DataType) -> Domain:
             f"column {name!r} was fitted on {fitted.family} but has type {dtype} here; "
             f"convert it to {fitted.dtype} first"
         )
+    if isinstance(domain, Reals) and isinstance(fitted, Reals) and domain.largest > fitted.largest:
+        return Widened(dtype, fitted)
     return domain
 
 

@@ -45,6 +45,10 @@ class Domain(ABC):
         """Give the stored form of a value that the type holds."""
         return value
 
+    def forms(self, value: Value) -> list[Any]:
+        """List the stored values that stand for `value`: none if the type cannot hold it."""
+        return [self.store(value)] if self.holds(value) else []
+
     def restore(self, stored: Any) -> Value:
         """Undo `store`."""
         return stored
@@ -82,7 +86,7 @@ class Domain(ABC):
 
     def position(self, column: pl.Expr, values: Sequence[Value], *, strict: bool) -> pl.Expr:
         """Look each row up in `values`. One that is not there gives null, or raises if `strict`."""
-        places = {self.store(v): place for place, v in enumerate(values) if self.holds(v)}
+        places = {form: place for place, value in enumerate(values) for form in self.forms(value)}
         old = pl.Series([*places, None], dtype=self.stored_dtype)
         new = pl.Series([*places.values(), None], dtype=pl.UInt32)
         key = self.canonical(self.stored(column))

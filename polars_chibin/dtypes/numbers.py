@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from functools import cached_property
@@ -145,6 +146,23 @@ class Reals(Numbers):
         narrow = self._narrow(cuts)
         # A cut too large for the width is still below infinity.
         return np.minimum(narrow, self.largest) if right_closed else self.before(narrow)
+
+
+@dataclass(frozen=True)
+class Widened(Reals):
+    """A float column that meets bins fitted on narrower floats.
+
+    The Float32 0.1 may come as 0.1 or, if it was cast, as 0.10000000149. Both are that value.
+    """
+
+    narrow: Reals
+
+    def forms(self, value: Decimal) -> list[float]:
+        return sorted({*super().forms(value), *self.narrow.forms(value)})
+
+    def threshold(self, cut: Decimal, right_closed: bool) -> float:
+        forms = np.array(self.forms(cut) or [float(cut)])
+        return float(self._thresholds(forms, right_closed)[-1 if right_closed else 0])
 
 
 class Integers(Numbers):

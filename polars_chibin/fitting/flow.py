@@ -7,10 +7,10 @@ import numpy as np
 
 from polars_chibin.bins.expressions import Lookup
 from polars_chibin.bins.feature import Feature, Outcome
-from polars_chibin.bins.notes import notes_of_fit
 from polars_chibin.bins.rule import Rule
-from polars_chibin.errors import ChibinError, require_names
+from polars_chibin.errors import ChibinError, require_names, warn
 from polars_chibin.fitting.options import Columns, Options, choose_columns
+from polars_chibin.fitting.review import review, warn_of_codes
 from polars_chibin.methods.base import Choice, JointMethod, SingleMethod, pool
 from polars_chibin.prebins.base import Prebinned, Sample
 from polars_chibin.prebins.refining import prebin
@@ -21,6 +21,9 @@ from polars_chibin.scan.labels import Label
 from polars_chibin.scan.passes import progress_bar, scan
 from polars_chibin.scan.source import Source
 from polars_chibin.targets.base import Target
+from polars_chibin.validation.samples import unlabelled_rows
+
+_FEW_ROWS = 1000  # a sample is seldom smaller, and a table of counts seldom larger
 
 
 def fit_frame(
@@ -29,8 +32,8 @@ def fit_frame(
     schema = source.schema
     require_names(options.named_columns(), schema)
     names = choose_columns(columns, schema, source.inspect()[0])
-    if isinstance(source.target, str) and source.target in names:
-        raise ChibinError(f"column {source.target!r} is the target, so it cannot be a feature")
+    if source.target is not None and (target := source.target.names[0]) in names:
+        raise ChibinError(f"column {target!r} is the target, so it cannot be a feature")
     return fit_columns(source, [options.settings(name, schema[name]) for name in names], event)
 
 
@@ -56,22 +59,65 @@ def fit_columns(source: Source, columns: Sequence[Settings], event: Label) -> di
         choice = choices[name] if name in choices else _choose(settings, prebins)
         sums = np.hstack([pool(table.sums, choice.boundaries)[:, : len(table)], table.others])
         feature = Feature(
-            _rule(settings, prebins, choice.boundaries), outcome, sums, choice.history
+            _rule(settings, prebins, choice.boundaries), outcome, sums, history=choice.history
         )
-        kept_iv = feature.gain if choice.losses else 0
-        notes = prebins.notes + notes_of_fit(name, table, choice, kept_iv)
-        features[name] = replace(feature, notes=notes).with_missing_placed()
-    return features
+        notes, search = review(settings, prebins, choice), _search(settings, prebins, choice)
+        features[name] = replace(feature, notes=notes, search=search)
+    warn_of_codes(prebinned)
+    _warn_of_repeats(sample, features.values())
+    if sample.unlabelled and source.threaded:  # a query keeps no bins to compare others with
+        found = unlabelled_rows(features, source)
+        features = {name: replace(f, unlabelled=found[name]) for name, f in features.items()}
+    return {name: feature.with_missing_placed() for name, feature in features.items()}
 
 
 def _outcome(source: Source, sample: Sample, whole: bool, event: Label) -> Outcome:
     """Describe the target. Its name and labels are kept, so that later calls cannot reverse it."""
-    outcome = Outcome(sample.target, whole, None if source.repeats else column_name(source.target))
+    outcome = Outcome(
+        sample.target,
+        whole,
+        *((None, None) if source.target is None else source.target.names),
+        weighted=source.weight is not None,
+        weight_column=column_name(source.weight_column),
+    )
     if event is None:
         return outcome
     good, bad = sample.labels
     plain = type(bad) in (str, int, bool) or (type(bad) is float and np.isfinite([good, bad]).all())
     return outcome._replace(event=bad, good_label=good) if plain else outcome
+
+
+def _search(settings: Settings, prebins: Prebinned, choice: Choice) -> float:
+    """Count the degrees of freedom that went into the choice, beyond one for each cut.
+
+    No grouping of n units can be stronger than all n apart, so it is at most theirs. Sorting levels
+    by their rates gets most of the way there.
+    """
+    cuts, table = len(choice.boundaries), prebins.table
+    if prebins.sorted_levels and cuts:
+        return float(prebins.sorted_levels - 1 - cuts)
+    return round(float(min(cuts * settings.method.search(table), max(len(table) - 1 - cuts, 0))), 6)
+
+
+def _warn_of_repeats(sample: Sample, features: Iterable[Feature]) -> None:
+    """Warn where a table of counts seems to have been taken for a weighted sample."""
+    target = sample.target
+    if target.weighting != "sampling" or not target.supervised:
+        return
+    weight, rows = target.size(target.totals), sum(target.rows(target.totals))
+    if (
+        rows < _FEW_ROWS
+        and weight >= 2 * rows
+        and all(
+            (target.size(feature.sums) % 1 == 0).all() and (feature.p_value or 0) >= 0.05
+            for feature in features
+        )
+    ):
+        warn(
+            f"nothing is significant in these {rows:,.0f} rows, as weights are sampling weights; "
+            "if each row stands for that many equal rows, give weight=cb.Repeats(...)",
+            option="repeats",
+        )
 
 
 def _check_unsupervised(columns: Sequence[Settings], event: Label) -> None:
@@ -91,7 +137,7 @@ def _check_target(settings: Settings, target: Target) -> None:
         unseen = settings.unseen if settings.categorical else None
         if target.score_name is None and "riskiest" in (settings.missing, unseen):
             raise ValueError('"riskiest" needs a target with two classes')
-        if len(target.classes) == 1 and settings.missing == "nearest":
+        if not target.supervised and settings.missing == "nearest":
             raise ValueError('"nearest" needs a target')
 
 
@@ -124,13 +170,16 @@ def _choose_jointly(
 
 
 def _rule(settings: Settings, prebins: Prebinned, boundaries: Sequence[int]) -> Rule:
+    regular = prebins.divide(boundaries)
+    levels = tuple(level for group in regular.get("groups", ()) for level in group)
+    order = levels if levels and prebins.table.ordered else None
     return Rule.of(
         settings.specials,
-        **prebins.divide(boundaries),
+        **regular,
         column=settings.name,
         domain=settings.domain,
         right_closed=settings.right_closed,
-        ordered=prebins.table.ordered,
+        order=order,
         missing=settings.missing,
         unseen=settings.unseen,
     )

@@ -14,6 +14,7 @@ from polars_chibin.fitting.options import Options
 from polars_chibin.prebins.settings import Settings
 from polars_chibin.scan.frames import Input, expression
 from polars_chibin.scan.labels import Label, TooFewClassesError
+from polars_chibin.scan.outcomes import Labels, Repeats
 from polars_chibin.scan.source import Source
 
 Result = Literal["woe", "cut", "iv"]
@@ -25,7 +26,7 @@ def fitted(
     target: Input | None,
     *,
     event: Label = None,
-    weight: Input | None = None,
+    weight: Input | Repeats | None = None,
     **options: Any,
 ) -> pl.Expr:
     if target is None and result != "cut":
@@ -39,7 +40,7 @@ def fitted(
 class _Query:
     result: Result
     target: Input | None
-    weight: Input | None
+    weight: Input | Repeats | None
     event: Label
     options: Options
 
@@ -52,7 +53,8 @@ class _Query:
         # After an alias, options may speak of the column by either of its names.
         roots = column.meta.root_names()
         name = roots[0] if output not in named and len(roots) == 1 and roots[0] in named else output
-        given = {f"{name} target": self.target, f"{name} weight": self.weight}
+        weight = self.weight.column if isinstance(self.weight, Repeats) else self.weight
+        given = {f"{name} target": self.target, f"{name} weight": weight}
         inputs = {key: expression(each) for key, each in given.items() if each is not None}
         fit = pl.map_batches(
             [column, *inputs.values()],
@@ -68,8 +70,9 @@ class _Query:
         name, rows = settings.name, len(given[0])
         columns = (each.new_from_index(0, rows) if len(each) == 1 else each for each in given)
         frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
-        target = None if self.target is None else names[1]
-        source = Source([frame], target, None if self.weight is None else names[-1], threaded=False)
+        target = None if self.target is None else Labels(names[1])
+        weight = Repeats(names[-1]) if isinstance(self.weight, Repeats) else names[-1]
+        source = Source([frame], target, None if self.weight is None else weight, threaded=False)
         try:
             feature = fit_columns(source, [settings], self.event)[name]
         except TooFewClassesError:

@@ -31,6 +31,7 @@ from polars_chibin.prebins.settings import (
     naming_column,
 )
 from polars_chibin.scan.frames import Input, Rows
+from polars_chibin.scan.outcomes import Labels, Repeats
 from polars_chibin.scan.source import Source, partitions_of
 
 SpecialValues: TypeAlias = Sequence[Any] | Mapping[str, Sequence[Any]]
@@ -64,7 +65,7 @@ class RowOptions(TypedDict, total=False):
     """The options of `fit` that say what a row counts for; see `fit`."""
 
     event: Any
-    weight: str | pl.Expr | None
+    weight: Input | Repeats | None
 
 
 class SampleOptions(RowOptions, RunOptions, total=False):
@@ -87,7 +88,9 @@ def source_of(frame: Rows, target: Input | None, options: Any) -> Source:
     """Make a source from the options that say which rows to count, and refuse any others."""
     _require_known(options, SampleOptions)
     return Source(
-        partitions_of(frame), target, **{k: v for k, v in options.items() if k != "event"}
+        partitions_of(frame),
+        None if target is None else Labels(target),
+        **{k: v for k, v in options.items() if k != "event"},
     )
 
 

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 
+import numpy as np
 import polars as pl
 
 from polars_chibin.bins.feature import Feature
+from polars_chibin.bins.labels import labels_of
 from polars_chibin.bins.rule import Rule
-from polars_chibin.dtypes import scoring_domain
+from polars_chibin.dtypes import Widened, scoring_domain
 from polars_chibin.errors import ChibinError, listing, require_names
 from polars_chibin.fitting.flow import fit_columns
 from polars_chibin.methods.base import (
@@ -21,9 +24,11 @@ from polars_chibin.methods.base import (
     require_method,
 )
 from polars_chibin.prebins.settings import Settings
+from polars_chibin.scan.frames import expression
 from polars_chibin.scan.labels import Label
 from polars_chibin.scan.source import Source
-from polars_chibin.validation.samples import check_weights, fitted_event
+from polars_chibin.validation import recall
+from polars_chibin.validation.samples import check_direction
 
 
 def refit(
@@ -39,31 +44,60 @@ def refit(
     chosen = {name: features[name] for name in (features if methods is None else methods)}
     if not chosen:
         return {}
-    if source.target is None:
-        source = replace(source, target=_fitted_target(chosen))
-    require_names(chosen, schema := source.schema)
+    source = recall.with_fitted_target(chosen, source)
+    source = _in_fitted_widths(chosen, recall.with_fitted_weights(chosen, source, required=True))
     columns = [
         _settings(
-            feature.rule,
-            _Same(feature.rule) if methods is None else methods[name],
-            schema[name],
+            old.rule, _Same(old.rule) if methods is None else methods[name], source.schema[name]
         )
-        for name, feature in chosen.items()
+        for name, old in chosen.items()
     ]
-    check_weights(chosen, source)
-    fitted = fit_columns(source, columns, fitted_event(chosen, source, event))
+    event = recall.fitted_event(chosen, source, event)
+    fitted = fit_columns(source, columns, event)
     for name, new in fitted.items():
         old = chosen[name]
-        if old.target.score_name != new.target.score_name and old.target.score_name:
+        if old.target.score_name and not new.target.score_name:
             raise ChibinError(
                 f"feature {name!r} was fitted on two classes, but the target has "
                 f"{listing(new.target.classes)}; filter the rows, or fit anew"
             )
-        fitted[name] = replace(new, reading=old.reading)
-        if methods is None:
-            kept = replace(new.rule, bins=old.rule.bins, ordered=old.rule.ordered)
-            fitted[name] = replace(fitted[name], rule=kept).with_missing_placed()
+        if new.outcome.event is not None:
+            recall.check_labels({name: old}, [new.outcome.good_label, new.outcome.event], event)
+        fitted[name] = replace(
+            _refreshed(old, new) if methods is None else new, reading=old.reading
+        )
+    check_direction(chosen, source, event)
     return fitted
+
+
+def _refreshed(old: Feature, new: Feature) -> Feature:
+    """Put fresh sums in the old bins. One that had a score of its own must still have rows."""
+    bins = list(old.rule.bins)
+    if old.rule.missing == "riskiest":  # it takes a score, and does not add to another bin's
+        bins[old.rule.missing_place] = -1
+    rule = replace(new.rule, order=old.rule.order).leading_to(bins)
+    fresh = new.changed(rule=rule, search=old.search)
+    if old.target.score_name and new.target.score_name:
+        had, has = (np.bincount(rule.bins, each.target.size(each.sums)) > 0 for each in (old, new))
+        mattered = np.bincount(rule.bins, ~old.neutral[list(old.rule.bins)]) > 0
+        if emptied := [*compress(labels_of(rule), had & mattered & ~has)]:
+            raise ChibinError(
+                f"feature {old.name!r}: these bins have no rows now, so they would lose their "
+                f"scores: {listing(emptied)}; merge them, or give a method to fit the feature anew"
+            )
+    return fresh.with_missing_placed()
+
+
+def _in_fitted_widths(features: Mapping[str, Feature], source: Source) -> Source:
+    """Undo the widening of float columns, which would move values off their cuts."""
+    require_names(features, schema := source.schema)
+    casts = [
+        expression(name).cast(feature.rule.domain.dtype)
+        for name, feature in features.items()
+        if isinstance(scoring_domain(name, feature.rule.domain, schema[name]), Widened)
+    ]
+    frames = [frame.lazy().with_columns(casts) if casts else frame for frame in source.partitions]
+    return replace(source, partitions=frames)
 
 
 @dataclass(frozen=True)
@@ -80,13 +114,6 @@ class _Same(Unsupervised):
         return GivenCuts([dump(cut) for cut in rule.cuts], keep_empty=True)
 
 
-def _fitted_target(features: Mapping[str, Feature]) -> str | None:
-    targets = {f.outcome.column for f in features.values() if len(f.target.classes) > 1}
-    if None in targets or len(targets) > 1:
-        raise TypeError("refit needs target=, as these bins were not fitted on one named column")
-    return targets.pop() if targets else None
-
-
 def _settings(rule: Rule, method: Method, dtype: pl.DataType) -> Settings:
     require_method(method)
     domain = scoring_domain(rule.column, rule.domain, dtype)
@@ -95,9 +122,6 @@ def _settings(rule: Rule, method: Method, dtype: pl.DataType) -> Settings:
             f"column {rule.column!r} has type {dtype} here, which cannot hold its special values; "
             f"convert it to {rule.domain.dtype} first"
         )
-    ordinal = None
-    if rule.categorical and rule.ordered:
-        ordinal = tuple(level for group in rule.groups for level in group)
     return Settings(
         rule.column,
         domain,
@@ -107,5 +131,5 @@ def _settings(rule: Rule, method: Method, dtype: pl.DataType) -> Settings:
         rule.unseen,
         rule.right_closed,
         categorical=rule.categorical or isinstance(method.resolution, GivenGroups),
-        ordinal=ordinal,
+        ordinal=rule.order,
     )

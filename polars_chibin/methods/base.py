@@ -1,13 +1,16 @@
 """What a method is given, what it asks for, and what it answers."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from polars_chibin.arrays import Floats, Indices
+from polars_chibin.notes import Note
 from polars_chibin.targets.base import Sums, Target
 
 Prebins: TypeAlias = int | Sequence[Any] | None
@@ -49,6 +52,10 @@ class GivenGroups:
     groups: Sequence[Sequence[Any]]
 
 
+# What the search for a cut is worth where it must follow a trend, which noise seldom does.
+MONOTONE_SEARCH = 4.0
+NO_SPLIT = Note("no_split")
+
 Resolution: TypeAlias = Quantiles | ExactQuantiles | Widths | GivenCuts | GivenGroups
 
 
@@ -73,6 +80,12 @@ class Table:
         """Compute the gain of the regular bins between these boundaries."""
         return float(self.target.gain(pool(self.sums, boundaries)).sum())
 
+    @cached_property
+    def others_gain(self) -> float:
+        if not self.others.any():
+            return 0.0
+        return float(self.target.gain(self.others, self.target.cautious_scores(self.others)).sum())
+
 
 class History(NamedTuple):
     """A method's merges, in order."""
@@ -89,9 +102,9 @@ class Choice:
 
     boundaries: Sequence[int]
     history: Callable[[], History] = History  # few fits are asked for it, so it is put off
-    losses: Mapping[str, float] = field(default_factory=dict)  # real IV that each limit cost
-    notes: tuple[str, ...] = ()
-    why_one_bin: str = "the method finds no split worth making"
+    binding: frozenset[str] = frozenset()  # the options that forced merges
+    notes: tuple[Note, ...] = ()
+    why_one_bin: Note = NO_SPLIT
 
 
 class Method(ABC):
@@ -109,6 +122,14 @@ class Method(ABC):
     @property
     def supervised(self) -> bool:
         return True
+
+    def search(self, table: Table) -> float:
+        """Say how many degrees of freedom the search for one cut is worth.
+
+        It grows as the log of the places to choose from. The factor is the least that keeps noise
+        under its p-value in simulations.
+        """
+        return max(MONOTONE_SEARCH, 1.3 * math.log(max(len(table), 1))) if self.supervised else 0
 
     def check_target(self, target: Target) -> None:  # noqa: B027
         """Raise `ValueError` if the method cannot work with this kind of target."""

@@ -106,5 +106,5 @@ def replay(table: Table, merges: Sequence[Merge], make_test: Callable[[], Test])
         return history
     gain, sides = table.target.gain, np.array(pairs, dtype=np.float64).T
     losses = gain(sides).sum(axis=0) - gain(sides.sum(axis=1))
-    gains = gain(table.sums).sum() + gain(table.others).sum() - losses.cumsum()
+    gains = gain(table.sums).sum() + table.others_gain - losses.cumsum()
     return history._replace(gain=tuple(gains.tolist()))

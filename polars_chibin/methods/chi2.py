@@ -4,7 +4,7 @@ import bisect
 import itertools
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
@@ -14,6 +14,7 @@ from polars_chibin.methods import checks, consistency
 from polars_chibin.methods.base import Choice, JointMethod, Prebins, Table
 from polars_chibin.methods.chain import Chain, replay
 from polars_chibin.methods.consistency import Cells
+from polars_chibin.notes import Note
 from polars_chibin.targets.base import Sums, Target, Test
 from polars_chibin.targets.chi_square import critical_value
 
@@ -36,12 +37,17 @@ class _Chi2Family(JointMethod):
 
     def choose_all(self, tables: Sequence[Table], cells: Indices, counts: Floats) -> list[Choice]:
         data, target = Cells(cells, counts), tables[0].target
-        start = self._measure(data.counts)
-        limit = self._limit(start)
+        measure = self._measure(data.counts)
+        limit, notes = self._limit(measure(data.counts))
+        levels = math.inf
+        if measure(data.counts.sum(axis=0, keepdims=True)) <= limit + 1e-12:
+            # This limit would let every feature go, however strong, so significance has to stop it.
+            levels = len(_LEVELS)
+            notes += (Note("idle_limit", measure=self._measure_name, alpha=_LEVELS[-1]),)
         features = [Chain(table.bins()) for table in tables]
 
         def breaks(merged: Cells) -> bool:
-            return self._measure(merged.counts) > limit + 1e-12
+            return measure(merged.counts) > limit + 1e-12
 
         def safe_part(data: Cells, i: int, gone: list[int]) -> list[int]:
             """Undo the merge that breaks the limit, and those after it."""
@@ -52,7 +58,7 @@ class _Chi2Family(JointMethod):
 
         # Phase 1: one significance level for all features, lowered while the data stays consistent.
         level = 0
-        while any(len(feature) > 1 for feature in features):
+        while level < levels and any(len(feature) > 1 for feature in features):
             due = {i: self._due(feature, target, level) for i, feature in enumerate(features)}
             merged = data.without({i: gone for i, gone in due.items() if gone})
             if breaks(merged):
@@ -64,7 +70,7 @@ class _Chi2Family(JointMethod):
         # Phase 2: each feature in turn goes a level further, until one of its merges breaks it.
         mergeable = [i for i, feature in enumerate(features) if len(feature) > 1]
         for own_level in itertools.count(level):
-            if not mergeable:
+            if not mergeable or own_level >= levels:
                 break
             for i in list(mergeable):
                 gone = self._due(features[i], target, own_level)
@@ -81,8 +87,8 @@ class _Chi2Family(JointMethod):
             Choice(
                 feature.starts()[1:],
                 history=partial(replay, table, feature.merges, partial(self._test, target)),
-                notes=self._notes(start),
-                why_one_bin=f"deselected, as the {self._measure_name} holds without it",
+                notes=notes,
+                why_one_bin=Note("deselected", measure=self._measure_name),
             )
             for feature, table in zip(features, tables, strict=True)
         ]
@@ -96,11 +102,8 @@ class _Chi2Family(JointMethod):
             chain.merge(boundary, "")
         return [starts[boundary] for boundary, _ in chain.merges]
 
-    def _limit(self, start: float) -> float:
-        return start
-
-    def _notes(self, start: float) -> tuple[str, ...]:
-        return ()
+    def _limit(self, start: float) -> tuple[float, tuple[Note, ...]]:
+        return start, ()
 
     def _test(self, target: Target) -> Test:
         return target.test()
@@ -110,8 +113,8 @@ class _Chi2Family(JointMethod):
         """Measure how far a pair is above the threshold; the lowest merges first."""
 
     @abstractmethod
-    def _measure(self, counts: Floats) -> float:
-        """Measure the inconsistency of the data from the classes of each group of equal rows."""
+    def _measure(self, start: Floats) -> Callable[[Floats], float]:
+        """Choose the measure of inconsistency. It takes the classes of each group of equal rows."""
 
 
 @dataclass(frozen=True)
@@ -152,16 +155,13 @@ class Chi2(_Chi2Family):
         test, threshold = self._test(target), _threshold(level, target.freedom)
         return lambda left, right: test(left, right) - threshold
 
-    def _measure(self, counts: Floats) -> float:
-        return consistency.inconsistency(counts)
+    def _measure(self, start: Floats) -> Callable[[Floats], float]:
+        return consistency.inconsistency
 
-    def _limit(self, start: float) -> float:
-        return max(self.max_inconsistency, start)
-
-    def _notes(self, start: float) -> tuple[str, ...]:
+    def _limit(self, start: float) -> tuple[float, tuple[Note, ...]]:
         if start <= self.max_inconsistency:
-            return ()
-        return (f"the pre-bins are {start:.2%} inconsistent already, so that was the limit",)
+            return self.max_inconsistency, ()
+        return start, (Note("already_inconsistent", share=round(start, 6)),)
 
 
 @dataclass(frozen=True)
@@ -192,12 +192,8 @@ class ModifiedChi2(_Chi2Family):
     def _spread(self, freedom: int) -> float:
         return 1
 
-    def _measure(self, counts: Floats) -> float:
-        return consistency.impure_share(counts)
-
-    def _notes(self, start: float) -> tuple[str, ...]:
-        vacuous = "no combination of pre-bins has one class, so nothing stops the merging"
-        return (vacuous,) if start == 1 else ()
+    def _measure(self, start: Floats) -> Callable[[Floats], float]:
+        return consistency.impure_share
 
 
 @dataclass(frozen=True)
@@ -218,8 +214,10 @@ class ExtendedChi2(ModifiedChi2):
     def _spread(self, freedom: int) -> float:
         return math.sqrt(2 * freedom)
 
-    def _measure(self, counts: Floats) -> float:
-        return consistency.error_bound(counts)
+    def _measure(self, start: Floats) -> Callable[[Floats], float]:
+        # A merge that leaves even odds has lost the most, unless the data had such groups already.
+        none_yet = consistency.error_bound(start, halves=True) < 0.5 - 1e-12
+        return partial(consistency.error_bound, halves=none_yet)
 
 
 def _absent(classes: int, left: Sums, right: Sums) -> int:

@@ -10,16 +10,19 @@ from itertools import accumulate, takewhile
 
 from polars_chibin.errors import require_choice
 from polars_chibin.methods import checks
-from polars_chibin.methods.base import Choice, Prebins, SingleMethod, Table
+from polars_chibin.methods.base import Choice, Prebins, Table
 from polars_chibin.methods.chain import Chain, Merge, added, replay
-from polars_chibin.methods.limits import Floor, Limits, Trend, check_limits, real_losses
+from polars_chibin.methods.limits import Floor, Limited, Limits, Trend
 from polars_chibin.methods.trend import first_tie, violations
+from polars_chibin.notes import Note
 from polars_chibin.targets.base import Target, Test
 from polars_chibin.targets.chi_square import STATISTICS, StatisticName
 
+_ORDER = ["trend", "min_bin_size", "min_class_count", "alpha", "max_bins"]
+
 
 @dataclass(frozen=True)
-class ChiMerge(SingleMethod):
+class ChiMerge(Limited):
     """Merge the most alike neighbours until every limit holds.
 
     The limits speak of the regular bins; special and missing bins come on top. They are enforced in
@@ -66,7 +69,7 @@ class ChiMerge(SingleMethod):
     statistic: StatisticName = "pearson"
 
     def __post_init__(self) -> None:
-        check_limits(self)
+        super().__post_init__()
         checks.whole_number(self, "min_bins", 1, self.max_bins or math.inf)
         checks.prebins(self)
         require_choice("statistic", self.statistic, STATISTICS)
@@ -80,24 +83,32 @@ class ChiMerge(SingleMethod):
         best = runs[0]
         if len(runs) > 1:  # rounding decides nothing, so the first of equal gains wins
             best = max(runs, key=lambda run: round(table.gain(run.boundaries), 13))
-        reasons = [f"{option}={getattr(self, option)!r}" for _, option in best.merges]
+        # Where no way leaves a split, the one that came furthest names the limit in its way.
+        last = max(
+            (run.merges[-1][1] for run in runs if run.merges), key=_ORDER.index, default="alpha"
+        )
         return Choice(
             best.boundaries,
             history=partial(replay, table, best.merges, make_test),
-            losses=real_losses(table, best.merges, reasons),
-            why_one_bin=f"no split meets {reasons[-1]}" if reasons else "",
+            binding=frozenset(option for _, option in best.merges),
+            why_one_bin=Note("no_split_meets", options={last: getattr(self, last)}),
         )
 
     def _finish(self, run: _Run, table: Table, limits: Limits, test: Test) -> _Run:
         """Enforce the limits that come after the trend."""
-        chain = Chain(table.bins(run.boundaries))
-        for floor in limits.floors:
-            _merge_small(chain, table.target, test, floor)
-        self._merge_alike(chain, test, limits)
-        while limits.trend in ("peak", "valley") and (tie := first_tie(table.target, chain)):
-            # A merge across the turn can leave two neighbours with one rate.
-            chain.merge(tie, "trend")
+        chain, turns = Chain(table.bins(run.boundaries)), limits.trend in ("peak", "valley")
+        while True:
+            for floor in limits.floors:
+                _merge_small(chain, table.target, test, floor)
             self._merge_alike(chain, test, limits)
+            # A merge across a turn can leave two neighbours with one rate, and one that brings in a
+            # heavy row can leave fewer effective rows than there were.
+            if turns and (tie := first_tie(table.target, chain)):
+                chain.merge(tie, "trend")
+            elif len(chain) == 1 or not any(
+                f.lacks(b) for f in limits.floors for b in chain.bins()
+            ):
+                break
         return run.without([(run.boundaries[i - 1], reason) for i, reason in chain.merges])
 
     def _merge_alike(self, chain: Chain, test: Test, limits: Limits) -> None:

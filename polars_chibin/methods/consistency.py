@@ -20,14 +20,15 @@ def impure_share(counts: Floats) -> float:
     return float(sizes[counts.max(axis=1) < sizes].sum() / sizes.sum())
 
 
-def error_bound(counts: Floats) -> float:
+def error_bound(counts: Floats, *, halves: bool) -> float:
     """Find the least upper bound of misclassification, from variable-precision rough sets.
 
-    It is the distance from 0 or 1 of the class share that is closest to a half without being one.
+    It is the distance from 0 or 1 of the class share that is closest to a half. The method as
+    published passes over shares of exactly a half, which count here only with `halves`.
     """
     sizes = counts.sum(axis=1)[:, None]
     errors = np.minimum(counts, sizes - counts) / sizes
-    return float(errors[errors < 0.5].max(initial=0))
+    return float(errors[halves | (errors < 0.5 - 1e-12)].max(initial=0))
 
 
 class Cells:

@@ -1,25 +1,21 @@
-"""The limits that ChiMerge and optimal bins share, and what they cost."""
+"""The limits that ChiMerge and optimal bins share."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from itertools import groupby
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
-
-import numpy as np
 
 from polars_chibin.errors import require_choice
 from polars_chibin.methods import checks
-from polars_chibin.methods.base import Table, pool
-from polars_chibin.methods.chain import Merge
+from polars_chibin.methods.base import MONOTONE_SEARCH, SingleMethod, Table
 from polars_chibin.targets.base import Sums
 from polars_chibin.targets.chi_square import critical_value
 
 Trend: TypeAlias = Literal["monotonic", "ascending", "descending", "peak", "valley"]
 
 # A bin that is short of a floor by this share only seems so: in floats, 7% of 100 is over 7.
-_ROUNDING = 1e-13
+_ROUNDING = 1e-12
 
 
 class Floor(NamedTuple):
@@ -59,34 +55,18 @@ class Limits(NamedTuple):
         )
 
 
-def check_limits(method: Any) -> None:
-    checks.whole_number(method, "max_bins", 1, optional=True)
-    checks.whole_number(method, "min_class_count", 0)
-    checks.share(method, "min_bin_size")
-    checks.share(method, "alpha", strict=True, optional=True)
-    require_choice("trend", method.trend, (*get_args(Trend), None))
+class Limited(SingleMethod):
+    """A method with the limits of credit scoring."""
 
+    trend: Trend | None
 
-def real_losses(table: Table, merges: Sequence[Merge], limits: Sequence[str]) -> dict[str, float]:
-    """Estimate the IV that each limit cost, given the limit behind each merge.
+    def __post_init__(self) -> None:
+        checks.whole_number(self, "max_bins", 1, optional=True)
+        checks.whole_number(self, "min_class_count", 0)
+        checks.share(self, "min_bin_size")
+        checks.share(self, "alpha", strict=True, optional=True)
+        require_choice("trend", self.trend, (*get_args(Trend), None))
 
-    Merging pure noise also lowers the IV, and lowers the table's chi-square by about 1 a merge.
-    Only what is well beyond that counts.
-    """
-    if table.target.gain_name is None or not table.sums.any(axis=1).all():
-        return {}
-    rows, (goods, bads) = table.target.rows(table.sums), table.sums[:2].sum(axis=1)
-    kept, losses = set(range(1, len(table))), dict[str, float]()
-
-    def measure() -> Any:
-        good, bad, *_ = sums = pool(table.sums, sorted(kept))
-        chi2 = ((good / goods - bad / bads) ** 2 / (good + bad)).sum() * goods * bads
-        return np.array([chi2 * rows.sum() / (goods + bads), table.target.gain(sums).sum()])
-
-    before = measure()
-    for limit, stage in groupby(zip(limits, merges, strict=True), key=lambda pair: pair[0]):
-        kept -= (gone := {boundary for _, (boundary, _) in stage})
-        drop, loss = before - (before := measure())
-        if drop > len(gone) + 5 * math.sqrt(2 * len(gone)) + 5:
-            losses[limit] = losses.get(limit, 0) + loss * (1 - len(gone) / drop)
-    return losses
+    def search(self, table: Table) -> float:
+        monotone = self.trend in ("monotonic", "ascending", "descending")
+        return MONOTONE_SEARCH if monotone and table.target.gain_name else super().search(table)

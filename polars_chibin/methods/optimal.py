@@ -8,9 +8,9 @@ import numpy as np
 
 from polars_chibin.arrays import Indices, running
 from polars_chibin.methods import checks
-from polars_chibin.methods.base import Choice, Prebins, Quantiles, Resolution, SingleMethod, Table
+from polars_chibin.methods.base import Choice, Prebins, Quantiles, Resolution, Table
 from polars_chibin.methods.chimerge import ChiMerge
-from polars_chibin.methods.limits import Limits, Trend, check_limits
+from polars_chibin.methods.limits import Limited, Limits, Trend
 from polars_chibin.methods.programme import Search
 from polars_chibin.targets.base import Target
 
@@ -31,7 +31,7 @@ _SHAPES: dict[Trend | None, Sequence[Sequence[int]]] = {
 
 
 @dataclass(frozen=True)
-class Optimal(SingleMethod):
+class Optimal(Limited):
     """Find the bins with the highest IV that the limits allow. Two classes only.
 
     The limits mean what they do for `ChiMerge`, with Pearson's statistic.
@@ -58,7 +58,7 @@ class Optimal(SingleMethod):
     prebins: Prebins | Literal["auto"] = "auto"
 
     def __post_init__(self) -> None:
-        check_limits(self)
+        super().__post_init__()
         if not (isinstance(self.prebins, str) and self.prebins == "auto"):
             checks.prebins(self, MAX_PREBINS)
 
@@ -71,7 +71,7 @@ class Optimal(SingleMethod):
             raise ValueError(f"Optimal needs two classes, not {len(target.classes)}")
 
     def choose(self, table: Table) -> Choice:
-        # ChiMerge's answer is a feasible start, and its merges show what each limit costs.
+        # ChiMerge's answer is a feasible start, and its merges show which limits bind.
         merged = ChiMerge(
             self.max_bins, 1, self.alpha, self.min_bin_size, self.min_class_count, self.trend
         ).choose(table)
@@ -90,13 +90,8 @@ class Optimal(SingleMethod):
             if refine:
                 found = Search(table, limits, _near(found[1], len(table)), shape).run()
             solutions.append(found)
-        gain, boundaries = max(solutions, key=lambda solution: solution[0])
-        regained = max(gain - table.gain(merged.boundaries), 0)
-        return Choice(
-            boundaries,
-            losses={limit: loss - regained for limit, loss in merged.losses.items()},
-            why_one_bin=merged.why_one_bin or Choice.why_one_bin,
-        )
+        boundaries = max(solutions, key=lambda solution: solution[0])[1]
+        return Choice(boundaries, binding=merged.binding, why_one_bin=merged.why_one_bin)
 
 
 def _coarse(table: Table, limits: Limits) -> Indices:

@@ -8,53 +8,38 @@ from polars_chibin.targets.chi_square import critical_value
 
 _FEW_LEVELS = 12  # sorting so few adds little noise, and analysts expect to see each
 _FEWEST_ROWS = 10  # smaller levels would spoil the chi-square approximation
+_OUTSTANDING = 0.01
 _ALPHA = 0.001  # strict, since a column of noise that passes gets a large IV
 
 
-def doubtful(rows: Floats) -> Mask:
-    """Mark the levels whose unweighted class counts cannot show that they differ.
+def doubtful(target: Target, sums: Floats) -> Mask:
+    """Mark the levels whose rows cannot show that they differ.
 
-    Sorting many levels by their observed bad rates turns noise into a trend. So a level stays apart
+    Sorting many levels by their observed rates turns noise into a trend. So a level stays apart
     only if there are few levels, or it differs from the whole even when all levels get a try, or
     the remaining levels really vary and it has the rows to make that variation outweigh its noise.
     """
-    if len(rows) <= _FEW_LEVELS:
-        return np.zeros(len(rows), dtype=bool)
-    sizes = rows.sum(axis=1)
-    doubt = ~_outstanding(rows)
-    tested = doubt & (sizes >= _FEWEST_ROWS)
-    doubt[tested] = sizes[tested] < _rows_needed(rows[tested])
+    if sums.shape[1] <= _FEW_LEVELS or not target.supervised:
+        return np.zeros(sums.shape[1], dtype=bool)
+    target = target.of(sums)
+    tails, rows = target.tails(sums), np.sum(target.effective_rows(sums), axis=0).round(6)
+    doubt: Mask = tails.min(axis=0) >= _OUTSTANDING / tails.size  # Bonferroni's correction
+    tested = doubt & (rows >= _FEWEST_ROWS)
+    doubt[tested] = rows[tested] < _rows_needed(target, sums[:, tested], rows[tested])
     return doubt
 
 
-def _outstanding(rows: Floats) -> Mask:
-    """Run exact binomial tests for an excess of each class, with Bonferroni's correction."""
-    from scipy.special import betainc  # slow to import
-
-    sizes, shares = rows.sum(axis=1, keepdims=True), rows.sum(axis=0) / rows.sum()
-    cutoff = 10 * _ALPHA / rows.size
-    # The tail is at least the chance that the first so many rows are all of the class.
-    level, kind = np.nonzero((rows > sizes * shares) & (shares**rows < cutoff))
-    hits = rows[level, kind]
-    tails = betainc(hits, sizes[level, 0] - hits + 1, shares[kind])
-    marked = np.zeros(len(rows), dtype=bool)
-    marked[level[tails < cutoff]] = True
-    return marked
-
-
-def _rows_needed(rows: Floats) -> float:
+def _rows_needed(target: Target, sums: Floats, rows: Floats) -> float:
     """Find the size at which a level's sampling variance equals the true variance of levels."""
-    rows = rows[:, rows.sum(axis=0) > 0]
-    levels, classes = rows.shape
-    if levels < 2 or classes < 2:
-        return np.inf
-    sizes, total = rows.sum(axis=1), rows.sum()
-    expected = np.outer(sizes, rows.sum(axis=0) / total)
-    chi2, freedom = ((rows - expected) ** 2 / expected).sum(), (levels - 1) * (classes - 1)
-    if chi2 <= critical_value(_ALPHA, freedom):
+    levels, total = len(rows), rows.sum()
+    classes = int(sums[: len(target.classes)].any(axis=1).sum())
+    each = max(classes - 1, 1)  # degrees of freedom
+    if levels < 2 or (chi2 := target.chi_square(sums)) <= critical_value(
+        _ALPHA, (levels - 1) * each
+    ):
         return np.inf
     # The correlation of two rows of one level, by the method of moments.
-    correlation = (chi2 - freedom) / (classes - 1) / (total - sizes @ sizes / total - levels + 1)
+    correlation = (chi2 / each - levels + 1) / (total - rows @ rows / total - levels + 1)
     return float(1 / correlation - 1)
 
 

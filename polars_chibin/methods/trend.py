@@ -1,16 +1,18 @@
 """The merges that make a rate follow a trend, by pooling adjacent violators."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 
+from polars_chibin.arrays import Floats
 from polars_chibin.methods.chain import Chain
 from polars_chibin.methods.limits import Trend
 from polars_chibin.targets.base import Sums, Target
 
 # Turns to try for a peak or a valley. Trying each of many more would take quadratic time.
 _MAX_TURNS = 256
+_SHAPES = {(1,): "ascending", (-1,): "descending", (1, -1): "peak", (-1, 1): "valley"}
 
 Rates = Sequence[tuple[float, float]]  # each as its numerator and denominator
 
@@ -28,6 +30,13 @@ def violations(target: Target, bins: Sequence[Sums], trend: Trend | None) -> Ite
         yield _rising(upside_down, target.tolerance)[0]
     if trend in ("peak", "valley"):
         yield from _peaks(rates if trend == "peak" else upside_down, target.tolerance)
+
+
+def trend_of(target: Target, sums: Floats) -> str | None:
+    """Name the shape that the rates of regular bins follow."""
+    steps = np.diff(target.rate(sums[:, target.size(sums) > 0]))
+    signs = tuple(sign for sign, _ in groupby(np.sign(steps[abs(steps) > target.tolerance])))
+    return _SHAPES.get(signs, "mixed") if signs else None
 
 
 def first_tie(target: Target, chain: Chain) -> int | None:

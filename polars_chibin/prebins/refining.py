@@ -93,18 +93,25 @@ def _check_types(columns: Sequence[Settings], frame: Frame) -> None:
 def _sample(source: Source, totals: Totals, event: Label) -> Sample:
     if source.target is None and not totals.labelled:
         raise TooFewClassesError("there are no rows to bin")
-    labels = totals.labels if source.target is None else in_class_order(totals.labels, event)
+    labels = (
+        totals.labels
+        if source.target is None
+        else in_class_order(totals.labels, event, source.target.title)
+    )
     if totals.unlabelled:
         warn(f"left out {totals.unlabelled:,} rows whose target is null")
-    if not (weight := totals.sums[0].sum()) < 1e100:
-        raise ChibinError(f"the weights sum to {weight:g}; scale them down")
-    if source.repeats and weight < totals.labelled / 2:
-        warn(
-            "the counts look like shares, not rows, so few splits can be significant; "
-            "scale them to the number of rows"
+    if not ((totals.sums > 1e-200) & (totals.sums < 1e200) & (totals.sums[0] < 1e100)).all():
+        raise ChibinError(f"the weights sum to {totals.sums[0].sum():g}; scale them nearer to 1")
+    if source.weighting == "repeats" and totals.sums[0].sum() < totals.labelled / 2:
+        raise ChibinError(
+            "the counts look like shares, as most stand for under one row; give numbers of rows"
         )
     sums = totals.sums[:, [totals.labels.index(label) for label in labels]]
     sample: dict[str, Any] = {"weighting": source.weighting, "totals": tuple(sums.ravel().tolist())}
     if len(labels) > 2:
-        return Sample(ClassTarget(names=tuple(map(str, labels)), **sample), labels)
-    return Sample((NoTarget if source.target is None else BinaryTarget)(**sample), labels)
+        return Sample(
+            ClassTarget(names=tuple(map(str, labels)), **sample), labels, totals.unlabelled
+        )
+    return Sample(
+        (NoTarget if source.target is None else BinaryTarget)(**sample), labels, totals.unlabelled
+    )

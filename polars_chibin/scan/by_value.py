@@ -6,8 +6,15 @@ from typing import Any
 import polars as pl
 
 from polars_chibin.errors import require_names, warn
-from polars_chibin.scan.frames import Frame, Input, describe, expression, require_frame
-from polars_chibin.scan.labels import Label, bad_label, check_types, checked_weights, in_class_order
+from polars_chibin.scan.frames import Frame, Input, expression, require_frame
+from polars_chibin.scan.labels import (
+    Label,
+    bad_label,
+    checked_weights,
+    describe_weight,
+    in_class_order,
+)
+from polars_chibin.scan.outcomes import Labels, Repeats
 
 
 def counts(
@@ -16,7 +23,7 @@ def counts(
     *,
     target: Input,
     event: Any = None,
-    weight: Input | None = None,
+    weight: Input | Repeats | None = None,
     good: str = "good",
     bad: str = "bad",
 ) -> pl.LazyFrame:
@@ -53,9 +60,10 @@ def counts(
             f"the result cannot have columns {column!r}, {good!r} and {bad!r}; "
             "give other names as good= and bad="
         )
-    target_type = describe("target", target, schema)[0]
-    weight_type = None if weight is None else describe("weight", weight, schema)[0]
-    check_types(target_type, weight_type)
+    if isinstance(weight, Repeats):
+        weight = weight.column
+    target_type = Labels(target).describe(schema)[0]
+    weight_type = None if weight is None else describe_weight(weight, schema)[0]
     value, label = expression(column), expression(target)
     if schema[column].is_float():
         value = pl.when(value == 0).then(value.abs()).otherwise(value.fill_nan(None))

@@ -22,7 +22,9 @@ _SLICE_ROWS = 2**24
 
 def require_frame(frame: object) -> Frame:
     if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        raise TypeError(f"expected a polars DataFrame or LazyFrame, got {type(frame).__name__}")
+        kind, is_pandas = type(frame), type(frame).__module__.startswith("pandas")
+        got = "a pandas frame; convert it with pl.from_pandas" if is_pandas else kind.__name__
+        raise TypeError(f"expected a polars DataFrame or LazyFrame, got {got}")
     return frame
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from polars_chibin.arrays import Floats
-from polars_chibin.dtypes import domain_of
 from polars_chibin.errors import ChibinError, listing
+from polars_chibin.scan.frames import Input, describe
 from polars_chibin.targets.classes import MAX_CLASSES
 
 Label: TypeAlias = Any
@@ -20,21 +20,28 @@ class TooFewClassesError(ChibinError):
     """The target has fewer than two classes."""
 
 
-def check_types(target: pl.DataType | None, weight: pl.DataType | None) -> None:
-    if target is not None and domain_of(target) is None:
-        raise ChibinError(f"the target has type {target}; it must be Boolean, 0/1 or labels")
-    if weight is not None and not (weight.is_numeric() or weight == pl.Boolean):
-        raise ChibinError(f"the weights have type {weight}; they must be numbers")
+def describe_weight(weight: Input, schema: pl.Schema) -> tuple[pl.DataType, list[str]]:
+    dtype, reads = describe("weight", weight, schema)
+    if not (dtype.is_numeric() or dtype == pl.Boolean):
+        raise ChibinError(
+            f"the weights in {listing(reads)} have type {dtype}; they must be numbers"
+        )
+    return dtype, reads
 
 
-def in_class_order(found: Collection[Label], event: Label) -> list[Label]:
+def in_class_order(
+    found: Collection[Label], event: Label, title: str = "the target"
+) -> list[Label]:
     """Sort the labels found in a target; of two, the bad one comes last."""
     labels = sorted(found)
     if len(labels) < 2:
         has = (
             f"one class, {listing(labels)}" if labels else "no label in a row of weight above zero"
         )
-        raise TooFewClassesError(f"the target has {has}; binning needs at least two classes")
+        raise TooFewClassesError(
+            f"{title} has {has}; binning needs rows of at least two classes, "
+            "so check the column and any filter"
+        )
     if len(labels) > 2 and event is None:
         return labels
     return labels if labels[1] == bad_label(labels, event) else labels[::-1]
@@ -55,7 +62,10 @@ def bad_label(found: Collection[Label], event: Label, *, known: bool = False) ->
     if event is None:
         if flags:
             return 1
-        raise ChibinError(f"the target has the labels {listing(labels)}; name the bad one as event")
+        raise ChibinError(
+            f"the target has the labels {listing(labels)}; name the bad one as event",
+            option="event",
+        )
     if event not in labels and not (len(labels) < 2 and (known or (flags and event in (0, 1)))):
         raise ChibinError(f"event {event!r} is not among the target's labels, {listing(labels)}")
     return event

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from polars_chibin.errors import ChibinError, first_line
 from polars_chibin.scan.blocks import Addends, Batch
-from polars_chibin.scan.frames import Frame, Input, Rows, batches, describe, require_frame
-from polars_chibin.scan.labels import check_types, checked_weights
+from polars_chibin.scan.frames import Frame, Input, Rows, batches, require_frame
+from polars_chibin.scan.labels import checked_weights, describe_weight
+from polars_chibin.scan.outcomes import Labels, Repeats
 from polars_chibin.targets.base import Weighting
 
 
@@ -21,17 +23,22 @@ class Source:
     """Where rows come from, and how they are read."""
 
     partitions: Sequence[Frame]
-    target: Input | None = None
-    weight: Input | None = None
+    target: Labels | None = None
+    weight: Input | Repeats | None = None
     engine: Any = "auto"
     executor: Executor | None = None
     progress: bool = False
-    repeats: bool = False  # the weights are numbers of rows
     threaded: bool = True  # off inside a query, whose threads are all taken
 
     @property
     def weighting(self) -> Weighting:
-        return "none" if self.weight is None else "repeats" if self.repeats else "sampling"
+        if self.weight is None:
+            return "none"
+        return "repeats" if isinstance(self.weight, Repeats) else "sampling"
+
+    @property
+    def weight_column(self) -> Input | None:
+        return self.weight.column if isinstance(self.weight, Repeats) else self.weight
 
     @cached_property
     def schema(self) -> pl.Schema:
@@ -41,16 +48,16 @@ class Source:
 
     def inspect(self) -> tuple[list[str], bool]:
         """Check the target and weights. Find the columns that they read, and if sums are whole."""
-        (target, target_reads), (weight, weight_reads) = (
-            (None, []) if given is None else describe(option, given, self.schema)
-            for option, given in (("target", self.target), ("weight", self.weight))
-        )
-        check_types(target, weight)
-        return target_reads + weight_reads, weight is None or weight.is_integer()
+        reads = [] if self.target is None else self.target.describe(self.schema)[1]
+        if self.weight_column is None:
+            return reads, True
+        dtype, weight_reads = describe_weight(self.weight_column, self.schema)
+        return reads + weight_reads, dtype.is_integer()
 
     def batches(self, frame: Frame, inputs: Sequence[Input]) -> Iterator[Batch]:
         """Read `inputs` and the outcome, without the rows of weight 0."""
-        extra = [given for given in (self.target, self.weight) if given is not None]
+        target = None if self.target is None else self.target.column
+        extra = [given for given in (target, self.weight_column) if given is not None]
         for columns in batches(frame, [*inputs, *extra], self.engine):
             addends: Addends = (None,)
             if self.weight is not None:
@@ -58,7 +65,10 @@ class Source:
                 if not weights.all():
                     present = pl.Series(weights > 0)
                     columns, weights = [c.filter(present) for c in columns], weights[weights > 0]
-                addends = (weights,) if self.repeats else (weights, None)
+                addends = (weights,)
+                if self.weighting == "sampling":
+                    with np.errstate(over="ignore", under="ignore"):  # totals are checked later
+                        addends += (weights * weights, None)
             labels = None if self.target is None else columns.pop()
             if len(columns[0]):
                 yield Batch(columns, labels, addends)

@@ -65,6 +65,13 @@ def critical_value(alpha: float, freedom: int) -> float:
     return float(chdtri(freedom, alpha))
 
 
+def tail(statistic: float, freedom: float) -> float:
+    """Find the chance of a chi-square above `statistic`."""
+    from scipy.special import chdtrc
+
+    return float(chdtrc(freedom, max(statistic, 0)))
+
+
 def _sum_of_fractions(terms: Iterable[tuple[int, int]], divisor: int) -> float:
     above, below = 0, 1
     for numerator, denominator in terms:

@@ -1,14 +1,14 @@
 """Targets that are classes. A bin's sums are its weight in each."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from polars_chibin.arrays import Floats, Mask
 from polars_chibin.targets import evidence
-from polars_chibin.targets.base import Sums, Target, Test, typed_counts
+from polars_chibin.targets.base import THIN_ALPHA, Sums, Target, Test, typed_counts
 from polars_chibin.targets.chi_square import STATISTICS, StatisticName, pearson_terms
 
 MAX_CLASSES = 100
@@ -16,7 +16,7 @@ MAX_CLASSES = 100
 _MILLIONTHS = 10**6
 # A class with one of these names would take the place of a table's own column.
 _TABLE_COLUMNS = {
-    *("feature", "index", "bin", "kind", "count", "share", "lower", "upper", "levels"),
+    *("feature", "index", "bin", "kind", "count", "rows", "share", "lower", "upper", "levels"),
     *("good", "bad", "bad_rate", "woe", "iv", "lift", "ks", "fitted_share", "fitted_woe"),
 }
 
@@ -36,9 +36,49 @@ class ClassTarget(Target):
         return sums[: len(self.names)]
 
     def effective(self, sums: Sums) -> Any:
-        """Count each class as a test should."""
-        scale = max(sum(self.rows(self.totals)) / self.size(self.totals), 1)
-        return [count * scale for count in self.counts(sums)]
+        """Count each class as a test should: in rows of equal weight that would say as much.
+
+        Each class is scaled to its effective rows in the whole sample, which undoes weights that
+        depend on the class. The bin is then scaled to its own, which undoes those that go with the
+        feature.
+        """
+        if self.weighting != "sampling":
+            return self.counts(sums)
+        counts = [count * scale for count, scale in zip(sums, self._scales, strict=False)]
+        squares = zip(self.squared_weights(sums), self._scales, strict=True)
+        shrink = evidence.quotient(
+            sum(counts), sum(each * scale * scale for each, scale in squares)
+        )
+        return [count * shrink for count in counts]
+
+    @cached_property
+    def _scales(self) -> list[float]:
+        squares = self.squared_weights(self.totals)
+        return [weight / square for weight, square in zip(self.totals, squares, strict=False)]
+
+    def chi_square(self, sums: Floats) -> float:
+        counts, expected = self._expected(sums)
+        return float(evidence.quotient((counts - expected) ** 2, expected).sum())
+
+    def deviance(self, sums: Floats) -> float:
+        counts, expected = self._expected(sums)
+        seen = counts > 0
+        return float(2 * counts[seen] @ np.log(counts[seen] / expected[seen]))
+
+    def _expected(self, sums: Floats) -> tuple[Floats, Floats]:
+        counts = np.array(self.effective(sums))
+        return counts, np.outer(evidence.shares(counts.sum(axis=1)), counts.sum(axis=0))
+
+    def tails(self, sums: Floats) -> Floats:
+        """Run exact binomial tests for an excess of each class."""
+        from scipy.special import betainc  # slow to import
+
+        counts, tails = np.array(self.effective(sums)), np.ones((len(self.names), sums.shape[1]))
+        sizes, shares = counts.sum(axis=0), evidence.shares(np.array(self.effective(self.totals)))
+        kind, index = np.nonzero(counts > np.outer(shares, sizes))
+        hits = counts[kind, index]
+        tails[kind, index] = betainc(hits, sizes[index] - hits + 1, shares[kind])
+        return tails
 
     def profile(self, sums: Sums) -> Floats:
         return evidence.ratio(self.counts(sums), self.size(sums))
@@ -62,6 +102,7 @@ class NoTarget(ClassTarget):
     """Rows without an outcome, which are all of one class."""
 
     names: tuple[str, ...] = ("count",)
+    supervised: ClassVar[bool] = False
 
     def columns(self, sums: Sums, whole: bool) -> dict[str, Any]:
         return {}
@@ -74,9 +115,11 @@ class BinaryTarget(ClassTarget):
     names: tuple[str, ...] = ("good", "bad")
     gain_name: ClassVar[str] = "iv"
     score_name: ClassVar[str] = "woe"
+    weak_gain: ClassVar[float] = 0.02
+    scarce: ClassVar[str] = "of a class"
 
     def scarcest(self, sums: Sums) -> Any:
-        return np.minimum(*self.effective(sums))
+        return np.minimum(*self.effective_rows(sums))
 
     def rate_terms(self, sums: Sums) -> tuple[Any, Any]:
         return sums[1], sums[0] + sums[1]
@@ -85,11 +128,29 @@ class BinaryTarget(ClassTarget):
         above, below = pearson_terms(*self.effective(left), *self.effective(right))
         return np.asarray(above > critical * below)
 
-    def gain(self, sums: Sums) -> Floats:
-        return evidence.iv(*self._shares(sums, self.totals))
+    def stands_out(self, sums: Floats) -> bool:
+        if self.tails(sums).min() >= THIN_ALPHA:
+            return False  # the other tail could only add to it
+        from scipy.stats import binomtest  # takes most of a second to import
+
+        (good,), (bad,) = self.effective(sums)
+        rate = evidence.shares(np.array(self.effective(self.totals)))[1]
+        rows = round(good) + round(bad)
+        return rows > 0 and bool(binomtest(round(bad), rows, rate).pvalue < THIN_ALPHA)
+
+    def gain(self, sums: Sums, scores: Floats | None = None) -> Floats:
+        goods, bads, rows = self._shares(sums, self.totals)
+        return (goods - bads) * (evidence.woe(goods, bads, rows) if scores is None else scores)
 
     def scores(self, sums: Sums) -> Floats:
         return evidence.woe(*self._shares(sums, self.totals))
+
+    @property
+    def neutral_score(self) -> float:
+        return 0.0
+
+    def riskiest(self, scores: Floats) -> float:
+        return float(scores.min())
 
     def columns(self, sums: Sums, whole: bool) -> dict[str, Any]:
         goods, bads, rows = self._shares(sums, sums.sum(axis=-1, keepdims=True))
@@ -110,6 +171,6 @@ class BinaryTarget(ClassTarget):
         return {"ks": ks, "gini": gini}
 
     def _shares(self, sums: Sums, totals: Sums) -> tuple[Floats, Floats, Any]:
-        """Give each bin's share of the goods and of the bads, and the rows that they are of."""
+        """Give each bin's share of the goods and of the bads, and the rarer class's rows."""
         goods, bads = (evidence.ratio(sums[k], totals[k]) for k in (0, 1))
-        return goods, bads, np.maximum(np.round(sum(self.rows(totals)), 3), 1)
+        return goods, bads, np.maximum(self.scarcest(totals), 1)

@@ -13,15 +13,20 @@ def ratio(part: Any, whole: Any) -> Floats:
         return np.asarray(np.divide(part, whole))
 
 
+def quotient(part: Any, whole: Any) -> Any:
+    """Divide numbers or arrays, with 0 where there is nothing to divide."""
+    return part / (whole + (whole == 0))
+
+
 def shares(counts: Floats) -> Floats:
     return ratio(counts, counts.sum(axis=-1, keepdims=True))
 
 
 def woe(goods: Floats, bads: Floats, rows: Any) -> Floats:
-    """Compute WOE from each bin's share of the goods and of the bads among `rows` rows.
+    """Compute WOE from each bin's share of the goods and of the bads.
 
-    A bin that lacks a class gets one row of average weight, split in the overall proportions of the
-    classes. That adds `1 / rows` to both of its shares.
+    A bin that lacks a class gets `1 / rows` more of both. Where `rows` counts the rarer class, that
+    is one row of it, and as many of the other as keep the overall proportion.
     """
     added = ((goods == 0) | (bads == 0)) / rows
     odds: Floats = (goods + added) / (bads + added)

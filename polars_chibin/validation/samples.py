@@ -13,50 +13,17 @@ from polars_chibin.bins import tables
 from polars_chibin.bins.expressions import Lookup, check_columns
 from polars_chibin.bins.feature import Feature
 from polars_chibin.errors import ChibinError, listing, warn
-from polars_chibin.scan.bin_sums import BinSums
-from polars_chibin.scan.frames import Input, column_name, describe
+from polars_chibin.scan.bin_sums import BinSums, Groups
+from polars_chibin.scan.frames import Input, describe
 from polars_chibin.scan.labels import Label, bad_label
 from polars_chibin.scan.passes import Plan, scan
 from polars_chibin.scan.source import Source
 from polars_chibin.targets import evidence
 from polars_chibin.targets.base import Target, typed_counts
 from polars_chibin.targets.classes import BinaryTarget, NoTarget
+from polars_chibin.validation import recall
 
 By: TypeAlias = Input | Sequence[Input] | None
-
-
-def fitted_event(features: Mapping[str, Feature], source: Source, event: Label) -> Label:
-    """Supply the fit's event for the same target column, and ask for it where 1 was not bad."""
-    if event is not None or source.target is None:
-        return event
-    outcomes, name = [feature.outcome for feature in features.values()], column_name(source.target)
-    events = {outcome.event for outcome in outcomes if name is not None and outcome.column == name}
-    if len(events) > 1:
-        raise ChibinError(f"the features were fitted with events {listing(events)}; name the event")
-    if events:
-        return events.pop()
-    dtype = describe("target", source.target, source.schema)[0]
-    for fitted in (outcome.event for outcome in outcomes):
-        if fitted is False or (
-            isinstance(fitted, int | float) and fitted != 1 and dtype != pl.Boolean
-        ):
-            raise ChibinError(
-                f"the bins were fitted with {fitted!r} as bad, on another target; "
-                "name the bad one as event"
-            )
-    return None
-
-
-def check_weights(features: Mapping[str, Feature], source: Source) -> None:
-    if source.weight is None and any(_weighted(f.target) for f in features.values()):
-        warn(
-            "the bins were fitted with weights, and these rows have none; if that is right, "
-            "give them a weight of 1"
-        )
-
-
-def _weighted(target: Target) -> bool:
-    return not np.isclose(target.size(target.totals), sum(target.rows(target.totals)), 1e-9, 0)
 
 
 @dataclass(frozen=True)
@@ -69,13 +36,15 @@ class Evaluation:
     sums: Floats  # statistic, group, bin of each feature in turn
     everyone: Floats  # the same for `NoTarget`, so with the rows that have no outcome
     whole: bool
+    unlabelled: float  # rows
 
     def table(self) -> pl.DataFrame:
         blocks, bins, groups = [], [], self.sums.shape[1]
-        for feature, own in self._each():
-            block = tables.size_columns(self.everyone[0, :, own], self.whole)
+        for feature, own in self.each():
+            rows = self.everyone[-1, :, own] if self.target.weighting == "sampling" else None
+            block = tables.size_columns(self.everyone[0, :, own], rows, self.whole)
             block |= self.target.columns(self.sums[..., own], self.whole)
-            fitted = {"fitted_share": evidence.shares(feature.target.size(feature.bin_sums))}
+            fitted = {"fitted_share": evidence.shares(feature.baseline)}
             if feature.target.score_name:
                 fitted[f"fitted_{feature.target.score_name}"] = feature.scores
             blocks.append(block | {key: np.tile(value, groups) for key, value in fitted.items()})
@@ -88,12 +57,12 @@ class Evaluation:
 
     def stability(self) -> pl.DataFrame:
         blocks, groups = [], self.sums.shape[1]
-        for feature, own in self._each():
+        for feature, own in self.each():
             sizes, sums, fitted = self.everyone[0, :, own], self.sums[..., own], feature.target
             rows = self.everyone[-1, :, own].sum(axis=1, keepdims=True) + sum(
                 fitted.rows(fitted.totals)
             )
-            shares = evidence.shares(sizes), evidence.shares(fitted.size(feature.bin_sums))
+            shares = evidence.shares(sizes), evidence.shares(feature.baseline)
             block = {
                 "count": typed_counts(sizes.sum(axis=1), self.whole),
                 "psi": evidence.iv(*shares, rows).sum(axis=1),
@@ -106,7 +75,7 @@ class Evaluation:
         names = pl.Series(list(self.features), dtype=pl.String)[place]
         return self._with_keys({"feature": names} | tables.stack(blocks), group)
 
-    def _each(self) -> Iterator[tuple[Feature, slice]]:
+    def each(self) -> Iterator[tuple[Feature, slice]]:
         start = 0
         for feature in self.features.values():
             yield feature, slice(start, start := start + len(feature.rule.kinds))
@@ -129,9 +98,58 @@ def scan_bins(
     return scan(source, [*indices, *more], [plan], partial(check_columns, rules))[0].result()
 
 
+def unlabelled_rows(features: Mapping[str, Feature], source: Source) -> dict[str, Floats]:
+    """Weigh the rows without an outcome in each feature's bins."""
+    sizes = [len(feature.rule.kinds) for feature in features.values()]
+    found = scan_bins(features, source, partial(BinSums, sizes))
+    unlabelled = np.array([label is None for label in _labels(found)])
+    weights = found.sums[unlabelled, 0].sum(axis=0)
+    return dict(zip(features, np.split(weights, np.cumsum(sizes)[:-1]), strict=True))
+
+
+def check_direction(features: Mapping[str, Feature], source: Source, event: Label) -> None:
+    """Read the rows to see that a target other than the fit's does not have 1 for good."""
+    if _bad_is_assumed(features, source, event):
+        _check_direction(count(features, source, event, None))
+
+
 def evaluate(
     features: Mapping[str, Feature], source: Source, event: Label = None, by: By = None
 ) -> Evaluation:
+    found = count(features, recall.with_fitted_weights(features, source), event, by)
+    if _bad_is_assumed(features, source, event):
+        _check_direction(found)
+    if found.unlabelled:
+        warn(f"{found.unlabelled:,.0f} rows whose target is null count towards shares and PSI only")
+    return found
+
+
+def _bad_is_assumed(features: Mapping[str, Feature], source: Source, event: Label) -> bool:
+    return event is None and source.target is not None and not recall.same_target(features, source)
+
+
+def _check_direction(found: Evaluation) -> None:
+    """Refuse a target against which the fitted WOE points the wrong way, taking all features."""
+    if not isinstance(found.target, BinaryTarget):
+        return
+    fitted = now = 0.0
+    for feature, own in found.each():
+        if isinstance(feature.target, BinaryTarget):
+            goods, bads = evidence.shares(found.sums[:2, :, own].sum(axis=1))
+            fitted, now = fitted + feature.gain, now + (goods - bads) @ feature.scores
+    if now < -fitted / 4:  # it is the IV on the fitted rows, and minus that with the labels swapped
+        raise ChibinError(
+            "this target is not the fit's, and with 1 or True as bad the features' WOE would be "
+            "reversed; name the bad one as event",
+            option="event",
+        )
+
+
+def _labels(found: Groups) -> list[Label]:
+    return [None if label != label else label for label in found.keys.to_series(-1)]
+
+
+def count(features: Mapping[str, Feature], source: Source, event: Label, by: By) -> Evaluation:
     whole = source.inspect()[1]
     keys = [] if by is None else [by] if isinstance(by, str | pl.Expr) else list(by)
     for key in keys:
@@ -139,18 +157,15 @@ def evaluate(
     names = [key if isinstance(key, str) else key.meta.output_name() for key in keys]
     if len(set(names)) < len(names):
         raise ChibinError(f"by= has the names {listing(names)}; give each its own alias")
-    check_weights(features, source)
     sizes = [len(feature.rule.kinds) for feature in features.values()]
     found = scan_bins(features, source, partial(BinSums, sizes), keys)
 
     target: Target = NoTarget()
     classes = np.zeros(len(found.sums), dtype=np.intp)
     if source.target is not None:
-        labels = [None if label != label else label for label in found.keys.to_series(-1)]
+        labels = _labels(found)
         target, places = _classes(features, source, {*labels} - {None}, event)
         classes = np.array([places.get(label, -1) for label in labels])
-        if unlabelled := found.sums[classes < 0, -1, : sizes[0]].sum():
-            warn(f"{unlabelled:,.0f} rows whose target is null count towards shares and PSI only")
     elif event is not None:
         raise TypeError("event needs a target")
 
@@ -165,8 +180,9 @@ def evaluate(
     np.add.at(sums, (classes, groups), found.sums)
     sums = np.moveaxis(sums, 2, 0)  # statistic, class, group, bin
     labelled = sums[:, :-1].reshape(-1, *sums.shape[2:])
+    unlabelled = found.sums[classes < 0, -1, : sizes[0]].sum()
     target = replace(target, weighting=source.weighting)
-    return Evaluation(features, table, target, labelled, sums.sum(axis=1), whole)
+    return Evaluation(features, table, target, labelled, sums.sum(axis=1), whole, unlabelled)
 
 
 def _classes(
@@ -178,7 +194,8 @@ def _classes(
         if strange := sorted(label for label in labels if str(label) not in names):
             raise ChibinError(f"the target has labels {listing(strange)} that the fit had not")
         return target, {label: names.index(str(label)) for label in labels}
-    event = fitted_event(features, source, event)
+    event = recall.fitted_event(features, source, event)
+    recall.check_labels(features, labels, event)
     # A sample may lack bads, but then its one label has to be the fit's good one.
     outcomes = (feature.outcome for feature in features.values())
     known = any(event == each.event and labels <= {each.good_label} for each in outcomes)

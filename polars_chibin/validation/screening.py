@@ -15,7 +15,8 @@ from polars_chibin.scan.blocks import Block
 from polars_chibin.scan.passes import Accumulator
 from polars_chibin.scan.source import Source
 from polars_chibin.targets import evidence
-from polars_chibin.validation.samples import evaluate, scan_bins
+from polars_chibin.validation.recall import with_fitted_weights
+from polars_chibin.validation.samples import count, scan_bins
 
 
 def screen(
@@ -24,9 +25,13 @@ def screen(
     min_iv: float | None,
     max_psi: float | None,
     max_corr: float | None,
+    alpha: float | None,
 ) -> pl.DataFrame:
-    for option, limit in {"min_iv": min_iv, "max_psi": max_psi, "max_corr": max_corr}.items():
-        if limit is not None and not 0 <= limit <= (1 if option == "max_corr" else np.inf):
+    limits = {"min_iv": min_iv, "max_psi": max_psi, "max_corr": max_corr, "alpha": alpha}
+    for option, limit in limits.items():
+        if limit is not None and not 0 <= limit <= (
+            1 if option in ("max_corr", "alpha") else np.inf
+        ):
             raise ValueError(f"{option} is out of range: {limit!r}")
     check_columns([feature.rule for feature in features.values()], source.partitions[0])
     ranked = sorted(features.values(), key=lambda feature: -feature.gain)
@@ -35,9 +40,17 @@ def screen(
         for feature in ranked
         if min_iv is not None and feature.gain < min_iv
     }
+    for feature in ranked:
+        if alpha is not None and (p := feature.p_value or 0) >= alpha:
+            reasons.setdefault(
+                feature.name, f"may be noise: p-value {p:.2g} is not under {alpha:g}"
+            )
+    source = with_fitted_weights(features, source)
     rest = {feature.name: feature for feature in ranked if feature.name not in reasons}
     if rest and max_psi is not None:
-        for name, psi in evaluate(rest, source).stability().select("feature", "psi").rows():
+        for name, psi in (
+            count(rest, source, None, None).stability().select("feature", "psi").rows()
+        ):
             if psi > max_psi:
                 reasons[name] = f"PSI {psi:.4g} is over {max_psi:g}"
     names = [name for name in rest if name not in reasons]

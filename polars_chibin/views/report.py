@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from html import escape
+from pathlib import Path
 
 import polars as pl
 
@@ -30,6 +31,8 @@ a { color: #1d5f94; }
 
 
 def write(path: FilePath, features: Mapping[str, Feature], sample: Evaluation | None) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm", ""):
+        raise ValueError(f"a report is an HTML page, so its name should end in .html, not {path}")
     svg = require_extra("vl_convert", "plot").vegalite_to_svg
     stability = None if sample is None else sample.stability()
     by_group = sample.table() if sample and sample.keys.width else None

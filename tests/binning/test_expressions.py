@@ -60,3 +60,16 @@ def test_hundreds_of_bins(loans):
     bins = loans.chibin.fit(["income", "month", "age"], target="bad", method=method, special=[-1])
     assert len(bins["income"].cuts) == 299
     assert_reproduces_table(bins, loans, "bad")
+
+
+@pytest.mark.parametrize("name", ["age", "region", "month"])
+@pytest.mark.parametrize("output", ["woe", "cut", "index"])
+def test_on_the_elements_of_a_list_and_the_fields_of_a_struct(loans, bins, name, output):
+    def apply(column):
+        return getattr(column.chibin, output)(bins[name])
+
+    expected = loans.select(apply(pl.col(name)))
+    lists = loans.select(pl.col(name).implode().list.eval(apply(pl.element())))
+    structs = loans.select(pl.struct(name).struct.with_fields(apply(pl.field(name))))
+    assert lists[name][0].equals(expected[name])
+    assert structs.unnest(name).equals(expected)

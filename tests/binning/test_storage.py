@@ -65,8 +65,9 @@ def use_fully(saved, file):
 
 
 @pytest.fixture
-def document():
-    return json.loads((FIXTURES / "bins.json").read_text(encoding="utf-8"))
+def document(tmp_path):
+    cb.load(FIXTURES / "bins.json").save(tmp_path / "now.json")
+    return json.loads((tmp_path / "now.json").read_bytes())
 
 
 def test_the_version_1_file_loads_whole(tmp_path):
@@ -100,8 +101,11 @@ def test_saving_restores_everything(bins, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["bins.json", "scorecard.json"])
-def test_a_changed_file_is_valid_or_refused(name, tmp_path):
-    whole, file, outcomes = json.loads((FIXTURES / name).read_bytes()), tmp_path / "f.json", set()
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_changed_file_is_valid_or_refused(name, version, tmp_path):
+    file, outcomes = tmp_path / "f.json", set()
+    cb.load(FIXTURES / name).save(file)
+    whole = json.loads((FIXTURES / name if version == 1 else file).read_bytes())
     for feature in whole["features"]:
         document = whole | {"features": [feature]}
         for path in places(document):
@@ -120,13 +124,13 @@ def test_a_changed_file_is_valid_or_refused(name, tmp_path):
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (("version",), 2, "version 2.*upgrade"),
+        (("version",), 3, "version 3.*upgrade"),
         (("format",), "other", "not a bins file"),
         (("features", 0, "cuts"), [60000, 30000], "ascending"),
-        (("features", 0, "cuts"), [60000], "counts do not fit"),
-        (("features", 0, "counts", 0, 0), -1, "out of range"),
-        (("features", 0, "counts", 0, 0), math.nan, "NaN"),
-        (("features", 0, "missing", "joins"), 3, "not there"),
+        (("features", 0, "cuts"), [60000], "do not lead to its bins"),
+        (("features", 0, "sums", 0, 0), -1, "out of range"),
+        (("features", 0, "sums", 0, 0), math.nan, "NaN"),
+        (("features", 0, "bins", 4), 7, "do not lead"),
         (("features", 1, "groups", 0, 0), "rent", "in two bins"),
         (("features", 1, "name"), "income", "twice"),
     ],

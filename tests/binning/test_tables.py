@@ -1,5 +1,6 @@
 import math
 import pickle
+import re
 
 import polars as pl
 import pytest
@@ -30,6 +31,7 @@ def test_the_summary_measures_the_woe_as_a_score(loans, bins):
         "iv",
         "gini",
         "ks",
+        "p_value",
         "trend",
         "missing_share",
         "notes",
@@ -60,3 +62,10 @@ def test_a_binning_is_a_read_only_mapping(loans, bins):
         bins["age"] = other["extra"]
     bins["age"].cuts.clear()
     assert bins["age"].cuts
+
+
+def test_pickles_hold_the_saved_form_and_name_no_class(bins):
+    for thing in (bins, bins["age"], bins.scorecard([-1] * len(bins), -2)):
+        content = pickle.dumps(thing)
+        assert re.findall(rb"polars_chibin\.[\w.]+", content) == [b"polars_chibin.pickles"]
+        assert pickle.loads(content) == thing

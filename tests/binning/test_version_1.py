@@ -39,3 +39,15 @@ def test_opens_whole_and_scores_as_it_did(name, saved_again, tmp_path):
         then = ROWS[f"{name}:{column.name}"].to_list()
         is_woe = column.name.endswith("_woe")
         assert column.to_list() == (pytest.approx(then, rel=1e-14, abs=0) if is_woe else then)
+
+
+def test_weights_that_were_not_named_are_asked_for(loans):
+    with pytest.raises(cb.ChibinError, match="give weight="):
+        cb.load(FOLDER / "fractional_weights.json").select("housing").refit(loans)
+
+
+def test_a_refresh_takes_missing_rows_out_of_the_riskiest_bin(loans):
+    income = cb.load(FOLDER / "policies.json").select("income")
+    assert income.table()["bin"][0].endswith("or missing")
+    woe = income.refit(loans, target="bad").table()["woe"]
+    assert (len(woe), woe[-1]) == (income.table().height + 1, woe[0])

@@ -56,7 +56,7 @@ def test_every_method(chibin, loans, method):
 
 def test_warnings_go_to_standard_error_one_line_each(chibin, loans):
     loans.with_columns(bad=pl.when(pl.col("age") != 30).then("bad")).write_csv("loans.csv")
-    status, out, err = chibin("fit loans.csv --target bad")
+    status, out, err = chibin("fit loans.csv --target bad --special income=-1")
     assert (status, "warning" in out) == (0, False)
     assert (
         err == f"chibin: warning: left out {(loans['age'] == 30).sum()} rows whose target is null\n"
@@ -97,7 +97,9 @@ def test_percent_signs_that_come_or_go_need_a_flag(chibin):
     chibin("fit loans.csv --target bad -o bins.json").ok()
     frame.write_csv("plain.csv")
     frame.write_excel("plain.xlsx")
-    cb.load("bins.json").merge("x", 0, 2).refit(frame).save("bins.json")
+    cb.load("bins.json").merge("x", 0, 2).refit(frame.with_columns(pl.col("x") * 100)).save(
+        "bins.json"
+    )
     for name in ("plain.csv", "plain.xlsx"):
         assert "50% being 50" in chibin(f"apply bins.json {name} -o out.csv").error()
     assert (

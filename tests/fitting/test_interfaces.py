@@ -99,10 +99,21 @@ def test_options_in_a_query_follow_an_alias(loans, name):
     assert "-1" in loans.select(labels)["pay"]
 
 
-def test_counts_that_are_shares_get_a_warning(loans):
-    shares = loans.chibin.counts("age", target="bad", weight=pl.lit(1 / loans.height))
-    with pytest.warns(cb.ChibinWarning, match="look like shares"):
+@pytest.mark.parametrize("scale", [1, 100])
+@pytest.mark.parametrize("whole", ["all", "class", "row"])
+def test_counts_that_are_shares_are_refused(loans, scale, whole):
+    both, counts = pl.col("good") + pl.col("bad"), pl.col("good", "bad")
+    total = {"all": both.sum(), "class": counts.sum(), "row": both}[whole]
+    shares = loans.chibin.counts("age", target="bad").with_columns(
+        (counts / total * scale).round(2)
+    )
+    with pytest.raises(cb.ChibinError, match="look like shares"):
         cb.fit_counts(shares)
+
+
+def test_a_pandas_frame_gets_the_remedy(loans):
+    with pytest.raises(TypeError, match=r"pl\.from_pandas"):
+        cb.fit(loans.to_pandas(), target="bad")
 
 
 def test_a_misspelt_column_in_a_query_is_an_error(loans):

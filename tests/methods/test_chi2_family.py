@@ -34,7 +34,7 @@ def error_bound(groups):
 @pytest.fixture(scope="module", params=[load_iris, load_wine])
 def frame(request):
     data = request.param()
-    return pl.DataFrame(data.data[:, :5]).with_columns(kind=pl.Series(data.target))
+    return pl.DataFrame(data.data[:, :5]).with_columns(kind=pl.Series(data.target.astype(str)))
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,25 @@ def test_the_merge_that_breaks_the_limit_is_undone():
 
     assert cuts(0.039) == [1, 2, 3]
     assert cuts(0.04) == [3]
-    assert cuts(0.34) == []
+    assert cuts(0.33) == [3]
+
+
+@pytest.mark.parametrize("method", [cb.Chi2(), cb.ModifiedChi2(), cb.ExtendedChi2()])
+def test_a_perfect_cut_between_equal_classes_is_kept(method):
+    frame = pl.DataFrame({"x": range(100), "bad": np.arange(100) >= 50})
+    assert frame.chibin.fit(target="bad", method=method)["x"].cuts == [49]
+    assert frame[45:55].chibin.fit(target="bad", method=method)["x"].cuts == [49]
+    flowers = pl.DataFrame(load_iris().data[:100]).with_columns(frame["bad"])
+    bins = flowers.chibin.fit(target="bad", method=method)
+    assert bins.inconsistency(flowers, "bad") <= getattr(method, "max_inconsistency", 0)
+
+
+@pytest.mark.parametrize("method", [cb.Chi2(), cb.ModifiedChi2(), cb.ExtendedChi2()])
+def test_a_limit_that_cannot_bind_does_not_deselect_a_strong_feature(method):
+    feature = rows_of((1, 990, 10), (2, 989, 11), (3, 930, 70)).chibin.fit(
+        target="bad", method=method
+    )["x"]
+    assert (feature.cuts, feature.notes[0].code) == ([2], "idle_limit")
 
 
 @pytest.mark.parametrize("method", [cb.Chi2(0), cb.ModifiedChi2()])

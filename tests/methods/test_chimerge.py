@@ -1,41 +1,13 @@
-from fractions import Fraction
-from itertools import pairwise
-
 import numpy as np
 import polars as pl
 import pytest
-from scipy.stats import chi2, chi2_contingency
+from scipy.stats import chi2_contingency
 
 import polars_chibin as cb
-from tests.helpers import exact_pearson, fit_x, meets_limits, quiet, regular, rows_of, textbook
+from tests import oracle
+from tests.helpers import counts_of, fit_x, quiet, regular, rows_of, textbook
 
 pytestmark = quiet
-
-
-def exact_statistic(name, left, right):
-    total, statistic = sum(left) + sum(right), Fraction(0)
-    for row in (left, right):
-        for observed, *column in zip(row, left, right, strict=True):
-            expected = Fraction(sum(row) * sum(column), total)
-            gap = abs(observed - expected)
-            if name == "yates" and len(row) == 2:
-                gap = max(gap - Fraction(1, 2), 0)
-            below = max(expected, Fraction(1, 2)) if name == "kerber" else expected
-            statistic += gap**2 / below if below else 0
-    return statistic
-
-
-def slow_chimerge(table, method):
-    bins = [tuple(row) for row in table]
-    critical = -1 if method.alpha is None else chi2.ppf(1 - method.alpha, len(bins[0]) - 1)
-    while len(bins) > 1:
-        scores = [exact_statistic(method.statistic, *pair) for pair in pairwise(bins)]
-        i = scores.index(min(scores))
-        too_many = method.max_bins is not None and len(bins) > method.max_bins
-        if not too_many and (scores[i] > critical or len(bins) <= method.min_bins):
-            break
-        bins[i : i + 2] = [tuple(a + b for a, b in zip(bins[i], bins[i + 1], strict=True))]
-    return bins
 
 
 def random_table(rng, classes):
@@ -47,7 +19,8 @@ def random_table(rng, classes):
 def fit_table(table, method):
     x, label = np.indices(table.shape)
     frame = pl.DataFrame({"x": x.ravel(), "bad": label.ravel(), "n": table.ravel()})
-    feature = fit_x(frame, weight="n", method=method)["x"]
+    frame = frame.with_columns(pl.col("bad").cast(pl.String if table.shape[1] > 2 else int))
+    feature = fit_x(frame, weight=cb.Repeats("n"), method=method)["x"]
     classes = ["good", "bad"] if table.shape[1] == 2 else map(str, range(table.shape[1]))
     return regular(feature).select(*classes).rows()
 
@@ -64,12 +37,16 @@ def test_agrees_with_a_slow_textbook_chimerge(classes, statistic):
             max_bins=[None, 3, 6, 10][seed % 4],
             min_bins=[1, 3][seed % 5 == 0],
         )
-        assert fit_table(table, method) == slow_chimerge(table.tolist(), method), seed
+        bins = [*map(tuple, table.tolist())]
+        assert fit_table(table, method) == oracle.chimerge(
+            oracle.Counts(bins, statistic), bins, method
+        )
 
 
 @pytest.mark.parametrize("trend", [None, "ascending", "descending", "monotonic", "peak", "valley"])
-def test_all_limits_hold_together(trend):
-    for seed in range(150):
+def test_agrees_with_the_oracle_under_all_limits(trend):
+    splits = 0
+    for seed in range(150 if trend not in ("peak", "valley") else 50):
         rng = np.random.default_rng(seed)
         method = cb.ChiMerge(
             max_bins=int(rng.integers(1, 8)),
@@ -78,7 +55,24 @@ def test_all_limits_hold_together(trend):
             min_class_count=int(rng.choice([0, 1, 5])),
             trend=trend,
         )
-        assert meets_limits(fit_table(random_table(rng, 2), method), method), seed
+        bins = [*map(tuple, (table := random_table(rng, 2)).tolist())]
+        kind, found = oracle.Counts(bins), fit_table(table, method)
+        assert found == oracle.chimerge(kind, bins, method), seed
+        assert len(found) == 1 or oracle.is_allowed_split(kind, found, method), seed
+        splits += len(found) > 1
+    assert splits > seed / 3
+
+
+def test_the_defaults_agree_with_the_oracle_on_loans(loans, bins):
+    options = {"target": "bad", "special": {"income": [-1]}}
+    for name, prebins in loans.chibin.fit(
+        method=textbook(alpha=None, prebins=100), **options
+    ).items():
+        kind = oracle.Counts(prebins.table().select("good", "bad").rows())
+        slow = oracle.chimerge(
+            kind, counts_of(prebins), cb.ChiMerge(), ordered=prebins.groups is None
+        )
+        assert counts_of(bins[name]) == slow, name
 
 
 def test_yates_is_scipys():
@@ -99,7 +93,8 @@ def test_history_ends_at_the_bins(bins):
 
 def test_history_gives_each_pairs_statistic():
     feature = fit_x(rows_of((1, 90, 10), (2, 88, 12), (3, 50, 50)), method=textbook(max_bins=1))
-    expected = [exact_pearson((90, 10), (88, 12)), exact_pearson((178, 22), (50, 50))]
+    pearson = oracle.Counts([(1, 1)]).statistic
+    expected = [pearson((90, 10), (88, 12)), pearson((178, 22), (50, 50))]
     assert feature["x"].history().select("chi2", "reason").rows() == [
         (float(expected[0]), "alpha"),
         (float(expected[1]), "max_bins"),

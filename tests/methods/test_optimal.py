@@ -1,26 +1,12 @@
-from itertools import combinations
-
 import numpy as np
 import polars as pl
 import pytest
 
 import polars_chibin as cb
-from tests.helpers import fit_x, meets_limits, quiet, regular, with_signal
+from tests import oracle
+from tests.helpers import counts_of, fit_x, quiet, with_signal
 
 pytestmark = quiet
-
-
-def iv_of(counts):
-    shares = counts / counts.sum(axis=0)
-    padded = shares + (counts == 0).any(axis=1, keepdims=True) / counts.sum()
-    return (shares[:, 0] - shares[:, 1]) @ np.log(padded[:, 0] / padded[:, 1])
-
-
-def brute_force(table, missing, method):
-    inner = range(1, len(table))
-    choices = (c for size in range(len(table)) for c in combinations(inner, size))
-    tables = (np.add.reduceat(table, [0, *choice]) for choice in choices)
-    return max(iv_of(np.vstack([t, missing])) for t in tables if meets_limits(t.tolist(), method))
 
 
 @pytest.mark.parametrize("trend", [None, "ascending", "descending", "monotonic", "peak", "valley"])
@@ -40,8 +26,11 @@ def test_is_exact_over_its_candidates(trend):
         good, bad = np.vstack([table, missing]).T
         counts = pl.DataFrame({"x": [*range(len(table)), None], "good": good, "bad": bad})
         feature = cb.fit_counts(counts, method=method)["x"]
-        assert meets_limits(regular(feature).select("good", "bad").rows(), method), seed
-        assert feature.iv == pytest.approx(brute_force(table, missing, method), abs=1e-12), seed
+        bins, found = [*map(tuple, table.tolist())], counts_of(feature)
+        kind = oracle.Counts(bins, others=[missing])
+        assert len(found) == 1 or oracle.is_allowed_split(kind, found, method), seed
+        best = oracle.best_gain(kind, bins, method)
+        assert feature.table()["iv"][:-1].sum() == pytest.approx(best, abs=1e-12), seed
 
 
 def test_refining_comes_close_to_a_search_of_every_value():

@@ -1,15 +1,16 @@
 """Results that others have published, or computed in exact arithmetic."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_iris, load_wine
 
 import polars_chibin as cb
 from benchmarks.common import CREDIT_SETS
-from tests.helpers import assert_reproduces_table, meets_limits, quiet, regular, textbook
+from tests.helpers import assert_meets_limits, assert_reproduces_table, quiet, regular, textbook
 
 REFERENCE_METHODS = {
     **{f"chimerge_{alpha}": textbook(alpha=alpha) for alpha in (0.1, 0.05, 0.01)},
@@ -20,7 +21,7 @@ REFERENCE_METHODS = {
 @pytest.fixture(scope="module")
 def sepals():
     data = load_iris()
-    return pl.DataFrame({"x": data.data[:, 0], "species": data.target})
+    return pl.DataFrame({"x": data.data[:, 0], "species": data.target.astype(str)})
 
 
 def starts(frame, method):
@@ -32,32 +33,29 @@ def test_kerbers_iris_example(sepals):
     assert starts(sepals, textbook(alpha=0.1, statistic="kerber")) == [4.3, 5.5, 5.8, 6.3, 7.1]
 
 
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        ("chimerge_0.1", [4.9, 5.0, 5.5, 5.8, 6.3, 7.1]),
-        ("chimerge_0.01", [5.5, 5.8]),
-        ("mdlp", [5.6, 6.2]),
-        ("caim", [5.6, 6.3]),
-        ("cacc", [5.5, 6.2]),
-        ("ameva", [5.5]),
-    ],
-)
-def test_iris_sepal_length(sepals, name, expected):
-    assert starts(sepals, REFERENCE_METHODS[name]) == [4.3, *expected]
+def assert_cuts(frame, expected, method, **options):
+    """The expected cuts are midpoints, so compare which rows fall in which bin."""
+    bins = frame.chibin.fit(target=frame.columns[-1], method=REFERENCE_METHODS[method], **options)
+    for name, index, cuts in zip(bins, frame.select(bins.index()), expected, strict=True):
+        assert index.to_list() == np.searchsorted(cuts, frame[name]).tolist(), name
 
 
 @quiet
 @pytest.mark.parametrize("method", REFERENCE_METHODS)
-@pytest.mark.parametrize("data", ["iris", "wine", "german_numeric"])
-def test_reference_cuts_on_every_column(shared, data, method):
-    expected = json.loads((shared / "reference/cuts.json").read_text())[data][method]["cuts"]
-    frame = pl.read_csv(shared / f"reference/{data}.csv", infer_schema_length=None)
-    event = 2 if data == "german_numeric" else None
-    bins = frame.chibin.fit(target=frame.columns[-1], event=event, method=REFERENCE_METHODS[method])
-    assert list(bins) == list(expected)
-    for name, index in zip(bins, frame.select(bins.index()), strict=True):
-        assert index.to_list() == np.searchsorted(expected[name], frame[name]).tolist(), name
+@pytest.mark.parametrize(("name", "load"), [("iris", load_iris), ("wine", load_wine)])
+def test_reference_cuts_on_every_column(name, load, method):
+    expected = json.loads((Path(__file__).parents[1] / "fixtures/reference_cuts.json").read_text())
+    data = load()
+    frame = pl.DataFrame(data.data).with_columns(kind=pl.Series(data.target.astype(str)))
+    assert_cuts(frame, expected[name][method], method)
+
+
+@quiet
+@pytest.mark.parametrize("method", REFERENCE_METHODS)
+def test_reference_cuts_on_german_credit(shared, method):
+    expected = json.loads((shared / "reference/cuts.json").read_text())["german_numeric"][method]
+    frame = pl.read_csv(shared / "reference/german_numeric.csv", infer_schema_length=None)
+    assert_cuts(frame, expected["cuts"].values(), method, event=2)
 
 
 def test_credit_example(shared):
@@ -92,11 +90,14 @@ def test_every_limit_holds_on_public_data(shared, name, method):
     frame = pl.read_parquet(path)
     assert len(bins) == frame.width - 1
     assert_reproduces_table(bins, frame, pl.col(target) == event)
+    prebins = frame.chibin.fit(
+        target=target, event=event, method=textbook(alpha=None, prebins=method.prebins)
+    )
     for feature in bins.values():
-        counts = regular(feature).select("good", "bad").rows()
-        assert meets_limits(counts, method, ordered=feature.groups is None), feature.name
+        assert_meets_limits(feature, method, prebins[feature.name])
 
 
+@quiet
 def test_german_credit_history_keeps_its_signal(shared):
     rows = pl.scan_parquet(shared / "data/german_credit.parquet")
     method = cb.ChiMerge(alpha=None, min_bin_size=0)

@@ -52,7 +52,8 @@ def test_fixed_cuts_stay_even_if_a_bin_is_empty_or_pure():
 
 def test_fixed_groups_stay_and_other_levels_are_counted_as_unseen():
     frame = rows_of(("a", 40, 10), ("b", 30, 20), ("c", 10, 30))
-    bins = fit_x(frame, method=cb.Fixed(groups=[["b", "z"], ["a"]]))
+    with pytest.warns(cb.ChibinWarning, match="no rows of 'z', and no group names 'c'"):
+        bins = fit_x(frame, method=cb.Fixed(groups=[["b", "z"], ["a"]]))
     assert bins["x"].groups == [["b", "z"], ["a"]]
     assert bins.table()["count"].to_list() == [50, 50, 0, 40]
     assert applied(bins, ["z", "c"]) == [0, 3]

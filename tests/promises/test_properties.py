@@ -16,11 +16,11 @@ from polars_chibin.scan import blocks, passes
 from tests import databases
 from tests.helpers import (
     assert_labels_true,
+    assert_meets_limits,
     assert_reproduces_table,
     fit_x,
-    meets_limits,
     quiet,
-    regular,
+    textbook,
 )
 
 pytestmark = quiet
@@ -110,9 +110,12 @@ def tiny_blocks(threads):
 @given(fits(methods=LIMITED))
 def test_the_limits_hold(case):
     frame, options = case
-    feature = fit_x(frame, weight="w", **options | {"missing": "separate"})["x"]
-    counts = regular(feature).select("good", "bad").rows()
-    assert not counts or meets_limits(counts, options["method"], ordered=feature.groups is None)
+    method, options = (
+        options["method"],
+        options | {"missing": "separate", "weight": cb.Repeats("w")},
+    )
+    prebins = fit_x(frame, **options | {"method": textbook(alpha=None, prebins=method.prebins)})
+    assert_meets_limits(fit_x(frame, **options)["x"], method, prebins["x"])
 
 
 @given(fits())
@@ -151,17 +154,14 @@ def test_order_chunks_partitions_and_threads_change_nothing(case, seed, parts, t
 
 
 @given(fits())
-def test_weights_equal_repeated_rows(case):
+def test_repeats_and_counts_equal_repeated_rows(case):
     frame, options = case
     repeated = fit_x(frame[np.repeat(np.arange(frame.height), frame["w"])], **options)
     counted = cb.fit_counts(frame.chibin.counts("x", target="bad", weight="w"), **options)
     assert counted.table().equals(repeated.table())
-    # Two rules speak of unweighted rows: the pooling of many levels, and the WOE of a pure bin.
-    weighted, method = fit_x(frame, weight="w", **options), options["method"]
-    pools = weighted["x"].groups is not None and frame["x"].n_unique() > 12
-    if not pools and getattr(method, "min_class_count", 1):
-        columns = ["bin", "good", "bad"]
-        assert weighted.table()[columns].equals(repeated.table()[columns])
+    weighted = fit_x(frame, weight=cb.Repeats("w"), **options)
+    assert weighted.table().equals(repeated.table())
+    assert weighted.summary().equals(repeated.summary())
 
 
 @given(fits(NUMBERS, codes=False))

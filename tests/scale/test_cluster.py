@@ -56,6 +56,29 @@ def test_a_cluster_gives_the_bins_of_one_machine(client, partitions, alone):
     assert spread.equals(alone.stability(pl.concat(partitions), "bad", by="month"))
 
 
+def test_equal_tasks_that_share_a_result_count_once_each(client, partitions):
+    executor, thrice = client.get_executor(), [partitions[0]] * 3
+    expected = cb.fit(thrice, **OPTIONS)
+    with ThreadPoolExecutor(3) as pool:
+        fits = pool.map(lambda _: cb.fit(thrice, executor=executor, **OPTIONS), range(3))
+        assert list(fits) == [expected] * 3
+
+
+def test_merging_leaves_a_workers_result_as_it_is(partitions, alone):
+    results = []
+
+    class Keeping(ThreadPoolExecutor):
+        def submit(self, job, *arguments):
+            future = Future()
+            future.set_result(result := job(*arguments))
+            results.append((result, pickle.dumps(result)))
+            return future
+
+    cb.fit(partitions, executor=Keeping(), **OPTIONS)
+    alone.screen(partitions, executor=Keeping())
+    assert all(pickle.dumps(result) == before for result, before in results)
+
+
 def test_a_worker_that_is_killed_midway_changes_nothing(client, partitions, alone, tmp_path):
     fatal = partitions[3].map_batches(partial(die_once, tmp_path / "killed", os.getpid()))
     frames = [*partitions[:3], fatal, *partitions[4:]]

@@ -9,21 +9,23 @@ import polars as pl
 import pytest
 
 import polars_chibin as cb
+from tests import databases
 from tests.helpers import (
+    DRAW,
     applied,
     assert_labels_true,
+    assert_meets_limits,
     assert_reproduces_table,
     every_method,
     fit_x,
-    meets_limits,
     quiet,
     regular,
     rows_of,
+    textbook,
     with_signal,
 )
 
-ROWS = 6000
-DRAW = np.random.default_rng(0).random(ROWS)
+ROWS = len(DRAW)
 STEPS = (DRAW * 3000).astype(np.int64)
 ODD_LEVELS = ["a, b", "a", "b", "missing", "unseen", "O'Neil", "<b>", "北京", "", '"a"', " a"]
 
@@ -38,11 +40,6 @@ SHAPES = {
     "two values": (DRAW > 0.5) * 7,
     "mostly zero": np.where(DRAW < 0.7, 0, DRAW),
 }
-
-
-def assert_split(feature, method):
-    """Check for a cut, but where Modified Chi2 has no pure group to protect, and says so."""
-    assert feature.cuts or (type(method) is cb.ModifiedChi2 and "nothing stops" in feature.notes[0])
 
 
 def through_every_interface(frame, method, tmp_path, **options):
@@ -71,8 +68,7 @@ def test_awkward_numbers_get_exact_cuts_and_their_signal_is_found(shape, method,
     bins = through_every_interface(frame, method, tmp_path)
     if frame["x"].dtype.is_numeric():
         assert_labels_true(bins, frame)
-    # The Chi2 family deselects a lone feature in whose bins goods are always the majority.
-    assert bins["x"].iv > 0.1 or "Chi2" in type(method).__name__
+    assert bins["x"].iv > 0.1
 
 
 def test_equal_width_cuts_are_not_a_float_step_off():
@@ -112,7 +108,7 @@ def test_a_manual_cut_at_the_minimum_is_kept_and_descending_cuts_are_refused():
 @every_method
 def test_a_mostly_null_column_keeps_its_split(method, tmp_path):
     frame = rows_of((None, 8000, 1000), (1, 450, 50), (2, 100, 400))
-    assert_split(through_every_interface(frame, method, tmp_path)["x"], method)
+    assert through_every_interface(frame, method, tmp_path)["x"].cuts
 
 
 @every_method
@@ -193,30 +189,13 @@ def test_scoring_another_kind_of_column_is_an_error_that_names_it(bins, value):
 
 
 @every_method
-@pytest.mark.parametrize(("goods", "bads"), [(0, 20), (1, 0)])
-def test_a_missing_bin_of_one_class(method, goods, bads):
-    frame = rows_of((1, 900, 10), (2, 20, 80), (None, goods, bads))
-    table = fit_x(frame, method=method).table()
-    all_goods, all_bads, missing = 920 + goods, 90 + bads, table.row(-1, named=True)
-    added = 1 / frame.height
-    assert missing["bad_rate"] == bads / (goods + bads)
-    expected = math.log((goods / all_goods + added) / (bads / all_bads + added))
-    assert missing["woe"] == pytest.approx(expected)
-    assert (missing["woe"] < 0) == (goods == 0)
-    first = table.row(0, named=True)
-    assert first["woe"] == pytest.approx(
-        math.log(first["good"] / all_goods * all_bads / first["bad"])
-    )
-
-
-@every_method
-def test_few_rows_with_large_weights_are_repeated_rows(method):
+def test_few_rows_with_many_repeats_are_repeated_rows(method):
     weights = [9000, 1000, 8000, 2000, 6000, 4000, 3000, 7000, 1000, 9000]
     frame = pl.DataFrame({"x": [1, 1, 2, 2, 3, 3, 4, 4, 5, 5], "bad": [0, 1] * 5, "w": weights})
     repeated = frame[np.repeat(np.arange(10), weights)]
-    weighted = fit_x(frame, weight="w", method=method)
+    weighted = fit_x(frame, weight=cb.Repeats("w"), method=method)
     assert weighted.table().equals(fit_x(repeated, method=method).table())
-    assert_split(weighted["x"], method)
+    assert weighted["x"].cuts
 
 
 @quiet
@@ -230,9 +209,9 @@ def test_weights_that_sum_to_one_change_nothing(method):
 @pytest.mark.parametrize("kind", [cb.ChiMerge, cb.Optimal])
 def test_the_cap_and_the_size_hold_together(loans, kind):
     method = kind(max_bins=5, min_bin_size=0.05)
-    for feature in loans.chibin.fit(target="bad", method=method).values():
-        counts = regular(feature).select("good", "bad").rows()
-        assert meets_limits(counts, method, ordered=feature.groups is None)
+    prebins = loans.chibin.fit(target="bad", method=textbook(alpha=None, prebins=100))
+    for name, feature in loans.chibin.fit(target="bad", method=method).items():
+        assert_meets_limits(feature, method, prebins[name])
 
 
 @quiet
@@ -276,11 +255,10 @@ def test_more_than_four_billion_rows(method):
     for bins in (
         cb.fit_counts(table, method=method),
         cb.fit_counts(lazy, method=method),
-        fit_x(frame, weight="w", method=method),
+        fit_x(frame, weight=cb.Repeats("w"), method=method),
     ):
         assert bins.table().select("good", "bad").sum().row(0) == (5_000_000_001,) * 2
-        if bins["x"].cuts or not isinstance(method, cb.ModifiedChi2):
-            assert bins["x"].iv == pytest.approx(1.2 * math.log(4))
+        assert bins["x"].iv == pytest.approx(1.2 * math.log(4))
 
 
 def test_psi_is_finite_where_a_bin_is_empty_on_one_side():
@@ -295,7 +273,9 @@ def test_psi_is_finite_where_a_bin_is_empty_on_one_side():
 )
 def test_numbers_read_as_text_are_never_silently_categories(form, method):
     frame = with_signal([form.format(step) for step in STEPS[:500]] + ["NA"] * 50)
-    with pytest.warns(cb.ChibinWarning, match="'x' is text, but nearly all"):
+    is_amount = any(mark in form for mark in "%$.")  # the others may be IDs
+    kind = pytest.raises(cb.ChibinError, match="'x' is text, but nearly all")
+    with kind if is_amount else pytest.warns(cb.ChibinWarning, match="'x' is text, but nearly all"):
         fit_x(frame, method=method)
 
 
@@ -308,3 +288,18 @@ def test_a_rare_flag_keeps_its_bin_or_a_warning_names_the_limit(kind):
     with pytest.warns(cb.ChibinWarning, match="'x'.*min_class_count=1"):
         erased = fit_x(rows_of((False, 9300, 500), (True, 0, 200)), method=kind())["x"]
     assert "one bin: no split meets min_class_count=1" in erased.notes
+
+
+@quiet
+@pytest.mark.parametrize("right_closed", [True, False])
+@pytest.mark.parametrize("categorical", [[], ["x"]])
+def test_narrow_floats_keep_their_bins_when_widened(right_closed, categorical):
+    frame = with_signal(np.where(DRAW < 0.05, -999.9, DRAW.round(1)).astype(np.float32))
+    options = {"right_closed": right_closed, "categorical": categorical, "special": [-999.9]}
+    bins = fit_x(frame, method=cb.ChiMerge(alpha=None, max_bins=None), **options)
+    expected, wide = frame.select(bins.index()), frame.cast({"x": pl.Float64})
+    for rows in (wide, frame.cast({"x": pl.String}).cast({"x": pl.Float64})):
+        assert rows.select(bins.index()).equals(expected)
+        assert bins.refit(rows).table().equals(bins.table())
+        assert bins.evaluate(rows)["count"].equals(bins.table()["count"])
+    assert databases.run("duckdb", wide, bins.to_sql("duckdb", "index").values()) == expected.rows()

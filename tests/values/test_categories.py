@@ -39,7 +39,7 @@ def test_booleans_and_codes_are_levels():
 def test_noise_and_ids_get_no_iv(levels, rate):
     for seed in range(3):
         frame = levels_frame(levels, 40_000, 0, rate, seed)
-        for options in ({}, {"weight": pl.lit(1000)}, {"method": cb.Optimal()}):
+        for options in ({}, {"weight": 1000 - 990 * pl.col("bad")}, {"method": cb.Optimal()}):
             assert fit_x(frame, **options)["x"].iv < 0.02
 
 

@@ -13,7 +13,7 @@ FRAME = rows_of((1, 95, 5), (2, 80, 20), (3, 50, 50), (None, 78, 22), (-7, 30, 9
     [
         ("separate", "missing"),
         ("nearest", "(1, 2] or missing"),
-        ("riskiest", "(2, inf) or missing"),
+        ("riskiest", "missing"),
     ],
 )
 def test_missing_policies(policy, label):
@@ -25,7 +25,9 @@ def test_missing_policies(policy, label):
 
 
 def test_nearest_without_missing_rows_keeps_a_neutral_bin():
-    assert applied(fit_x(FRAME.drop_nulls(), missing="nearest"), [None], "woe") == [0]
+    assert applied(
+        fit_x(FRAME.drop_nulls(), special=[-7, -8], missing="nearest"), [None], "woe"
+    ) == [0]
 
 
 def test_special_values_can_share_a_named_bin():
@@ -34,7 +36,7 @@ def test_special_values_can_share_a_named_bin():
 
 
 def test_a_special_bin_may_be_named_like_another():
-    table = fit_x(FRAME, special={"x": {"missing": [-7]}}).table()
+    table = fit_x(FRAME, special={"x": {"missing": [-7, -8]}}).table()
     assert table["bin"].to_list()[-2:] == ["missing (special)", "missing"]
 
 

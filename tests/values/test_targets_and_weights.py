@@ -36,7 +36,7 @@ def test_relabelling_changes_nothing(target, event):
         ([1, 2], None, "1, 2.*event"),
         (["no", "yes"], "Yes", "'Yes' is not among.*'no', 'yes'"),
         (["a", "b", "c"], "a", "two labels.*'a', 'b', 'c'"),
-        ([0, 0], None, "one class, 0"),
+        ([0, 0], None, "'bad' has one class, 0"),
         ([None, None], None, "no label"),
         (pl.Series([1, 2, 3]).cast(pl.Datetime("ns")), None, "cannot be told apart"),
         (list(range(101)), None, "more than 100 labels"),
@@ -82,4 +82,6 @@ def test_a_wrong_weight_is_an_error(weight):
 def test_a_row_of_weight_zero_is_absent():
     ghosts = pl.DataFrame({"x": [-5, 3], "bad": [7, None], "w": [0, 0]})
     frame = pl.concat([FRAME.with_columns(w=pl.lit(1, pl.Int64)), ghosts])
-    assert frame.chibin.fit(target="bad", weight="w") == fit_x(FRAME)
+    assert (
+        frame.chibin.fit(target="bad", weight=cb.Repeats("w")).table().equals(fit_x(FRAME).table())
+    )

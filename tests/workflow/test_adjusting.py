@@ -78,4 +78,4 @@ def test_a_stray_label_cannot_cost_a_refit_its_woe(numbers):
 
 def test_refit_cannot_guess_a_target_that_was_an_expression():
     with pytest.raises(TypeError, match="target="):
-        FRAME.chibin.fit(target=pl.col("bad") == 1).refit(FRAME)
+        FRAME.chibin.fit(target=pl.col("bad") == 1, special=[-1, -2]).refit(FRAME)

@@ -73,7 +73,7 @@ def test_the_report_is_self_contained_and_text_stays_text(odd, tmp_path):
     assert all(value.startswith("#") for key, value in page.attributes if key in ("href", "src"))
     assert page.tags.count("svg") == 2
     assert {NAME, "<i>", "psi", *LEVELS} <= set(page.texts)
-    assert any("too thin to trust" in text for text in page.texts)
+    assert any("scored as neutral" in text for text in page.texts)
 
 
 @pytest.mark.parametrize("target", [None, "region"])
@@ -109,3 +109,9 @@ def test_a_missing_extra_gives_the_install_command(bins, loans, monkeypatch, mod
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(ImportError, match=rf"pip install .*\[{extra}\]"):
         use(bins, loans)
+
+
+def test_html_is_not_written_under_another_format_s_name(bins, tmp_path):
+    with pytest.raises(ValueError, match=r"\.html"):
+        bins.report(tmp_path / "bins.pdf")
+    assert not list(tmp_path.iterdir())

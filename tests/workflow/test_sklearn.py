@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import polars_chibin as cb
 from polars_chibin.sklearn import WOEEncoder
-from tests.helpers import quiet
+from tests.helpers import quiet, rows_of
 
 # These checks label their classes 1 and 2, where the bad one has to be named.
 LABELLED_1_AND_2 = {
@@ -37,7 +37,7 @@ def test_estimator_checks(estimator, check):
 )
 def test_every_kind_of_input_gives_the_librarys_woe(loans, later, convert):
     names, weights = ["age", "income", "housing"], np.arange(loans.height) % 3
-    bins = loans.with_columns(w=weights).chibin.fit(names, target="bad", weight="w")
+    bins = loans.with_columns(w=weights).chibin.fit(names, target="bad", weight=cb.Repeats("w"))
     encoder = WOEEncoder().fit(convert(loans[names]), loans["bad"].to_list(), sample_weight=weights)
     encoder = pickle.loads(pickle.dumps(encoder))
     for rows in (later[names], later[names].filter(pl.col("housing").is_null()).head(1)):
@@ -61,3 +61,30 @@ def test_in_a_grid_search(loans):
     search.fit(loans.drop("bad"), loans["bad"])
     assert search.best_params_["woeencoder__method"] == methods[1]
     assert search.best_score_ > 0.7
+
+
+def test_a_pandas_category_of_numbers_is_categories():
+    frame = rows_of((10, 90, 10), (20, 50, 50), (30, 89, 11)).to_pandas().astype({"x": "category"})
+    encoder = WOEEncoder().fit(frame[["x"]], frame["bad"])
+    assert encoder.bins_["x"].groups == [[10, 30], [20]]
+    assert len(np.unique(encoder.transform(frame[["x"]]))) == 2
+
+
+def test_weights_that_are_shares_bin_as_equal_rows(loans):
+    x, y = loans[["age"]], loans["bad"]
+    shares = WOEEncoder().fit(x, y, sample_weight=np.full(len(y), 1 / len(y)))
+    assert shares.bins_["age"].cuts == WOEEncoder().fit(x, y).bins_["age"].cuts
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "options", "message"),
+    [
+        ([1, "a"], [0, 1], {}, "column 'x' has values of the types int, str; convert"),
+        (["a", 1], [0, 1], {}, "column 'x' has values of the types int, str; convert"),
+        ([1, 2], [0, 0], {}, "'y' has one class"),
+        ([1, 2], [0, 1], {"special": {"income": [-1]}}, "named 'income'; there are 'x'$"),
+    ],
+)
+def test_bad_input_names_the_column(x, y, options, message):
+    with pytest.raises(cb.ChibinError, match=message):
+        WOEEncoder(**options).fit(pd.DataFrame({"x": x}), y)

@@ -38,7 +38,7 @@ def test_many_batches_partitions_and_weights_add_up(bins):
     parts = [repeated.head(99_999), repeated.slice(99_999)]
     counts = (
         bins.evaluate(parts, "bad", by="region"),
-        bins.evaluate(rows, "bad", by="region", weight="w"),
+        bins.evaluate(rows, "bad", by="region", weight=cb.Repeats("w")),
     )
     assert_frame_equal(*(table.select("region", "bin", "good", "bad") for table in counts))
 
@@ -96,13 +96,6 @@ def test_an_event_other_than_1_is_never_silently_reversed():
             check(frame, target="again")
 
 
-def test_weighted_bins_on_rows_without_weights_get_a_warning(loans):
-    bins = loans.chibin.fit("age", target="bad", weight=30 - 29 * pl.col("bad"))
-    for check in (bins.stability, bins.screen, bins.refit):
-        with pytest.warns(cb.ChibinWarning, match="fitted with weights"):
-            check(loans)
-
-
 def test_new_levels_are_counted_even_where_scoring_refuses_them():
     bins = fit_x(rows_of(("a", 90, 10), ("b", 50, 50)), unseen="error")
     assert bins.evaluate(pl.DataFrame({"x": ["a", "z"]}))["count"].to_list() == [1, 0, 0, 1]
@@ -127,4 +120,4 @@ def test_screen_gives_each_reason(loans, later):
     assert reasons["amount"].startswith("IV")
     assert reasons["moved"].startswith("PSI")
     assert list(bins.select(bins.screen(shifted).filter("keep")["feature"])) == [stronger, "income"]
-    assert bins.screen(shifted, min_iv=None, max_psi=None, max_corr=None)["keep"].all()
+    assert bins.screen(shifted, min_iv=None, max_psi=None, max_corr=None, alpha=None)["keep"].all()

@@ -14,6 +14,7 @@ from polars_chibin.dtypes.numbers import Integers
 from polars_chibin.errors import ChibinError, listing, warn
 from polars_chibin.methods import pooling
 from polars_chibin.methods.base import GivenCuts, GivenGroups, Quantiles, Resolution, Table, pool
+from polars_chibin.notes import Note
 from polars_chibin.prebins.base import Prebinned, Sample
 from polars_chibin.prebins.numbers.edges import Edges, edges_of
 from polars_chibin.prebins.numbers.histogram import Histogram
@@ -25,6 +26,7 @@ _NUMBER = (
     r"""^\s*(?:'|="|[A-Z]{3} )?[-+(]?\p{Sc}?\s*[-+]?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)?"""
     r"""\s*[%kKM\p{Sc}]?[)"]?\s*$"""
 )
+_AMOUNT = r"[%\p{Sc}]|\d[.,]\d"
 _NOTHING = r"(?i)^\s*(na|n/a|#n/a|nan|null|none|[-.?])?\s*$"
 
 
@@ -44,34 +46,32 @@ class _Groups(Prebinned):
 def prebin_levels(
     settings: Settings, stored: pl.Series, found: Floats, sample: Sample
 ) -> Prebinned:
-    if stored.dtype == pl.String and not settings.declared:
-        _check_for_numbers(settings.name, stored)
     levels, sums, others = _without_specials(settings, stored, sample.arrange(found))
-    resolution, ordinal, notes = settings.method.resolution, settings.ordinal, tuple[str, ...]()
+    resolution, ordinal, notes = settings.method.resolution, settings.ordinal, tuple[Note, ...]()
+    ranked = pooled = 0
     if isinstance(resolution, GivenGroups):
         groups = [as_values(settings.domain, group) for group in resolution.groups]
         places = _places(levels, groups)
         if settings.unseen == "error":
             _require_listed(settings, levels, places, "in no group")
         others[:, -1] = sums[:, places < 0].sum(axis=1)
+        _check_spelling(settings, levels, groups, places)
         levels = [level for group in groups for level in group]
         sums, prebins = _sum_by(places, sums, len(groups)), _places(levels, groups)
     else:
         if ordinal is None:
             ranks, pooled = _rank(sample.target, sums)
-            sums = _sum_by(ranks, sums, int(ranks.max(initial=-1)) + 1)
-            if pooled > 1:
-                notes = (
-                    f"pooled {pooled:,} of {len(levels):,} levels, whose rows cannot show "
-                    "that they differ",
-                )
+            sums = _sum_by(ranks, sums, ranked := int(ranks.max(initial=-1)) + 1)
+            notes = (Note("pooled", pooled=pooled, levels=len(levels)),) if pooled > 1 else ()
         else:
             levels, sums = _in_given_order(settings, levels, sums, ordinal)
             ranks = np.arange(len(levels))
         sums, prebins = _as_numbers(sample.target, sums, ranks, resolution)
-    why = "all its levels fall in one pre-bin" if len(levels) > 1 else "it has one level"
+    if stored.dtype == pl.String and not settings.declared:
+        _check_for_numbers(settings.name, stored, pooled=pooled > 1)
+    why = Note("one_prebin" if len(levels) > 1 else "one_level")
     table = Table(sample.target, sums, others, ordered=ordinal is not None)
-    return _Groups(table, why, notes, levels, prebins)
+    return _Groups(table, why, notes, (), ranked, levels, prebins)
 
 
 def _without_specials(
@@ -103,7 +103,7 @@ def _in_given_order(
 def _rank(target: Target, sums: Floats) -> tuple[Indices, int]:
     """Rank unordered levels, and count those that are pooled and so share a rank."""
     units, pooled = np.arange(sums.shape[1]), 0
-    if len(target.classes) > 1 and (doubt := pooling.doubtful(target.rows(sums).T)).any():
+    if (doubt := pooling.doubtful(target, sums)).any():
         pooled, units[doubt] = int(doubt.sum()), doubt.argmax()
         units = np.unique(units, return_inverse=True)[1]
     pooled_sums = _sum_by(units, sums, int(units.max(initial=-1)) + 1)
@@ -145,14 +145,33 @@ def _require_listed(settings: Settings, levels: Sequence[Value], places: Indices
         )
 
 
-def _check_for_numbers(name: str, levels: pl.Series) -> None:
+def _check_spelling(
+    settings: Settings, found: Sequence[Value], groups: Sequence[Sequence[Value]], places: Indices
+) -> None:
+    """Warn where groups name a level that has no rows, and leave out one that has."""
+    if left_over := [*compress(found, places < 0)]:
+        present, public = set(found), settings.domain.public
+        if absent := [level for group in groups for level in group if level not in present]:
+            warn(
+                f"column {settings.name!r} has no rows of {listing([*map(public, absent)], 5)}, "
+                f"and no group names {listing([*map(public, left_over)], 5)}, whose rows go to the "
+                "unseen bin; check the spelling"
+            )
+
+
+def _check_for_numbers(name: str, levels: pl.Series, *, pooled: bool) -> None:
     # A few hundred levels, spread evenly, tell as much as all of them.
     probe = levels.gather_every(len(levels) // 500 + 1) if len(levels) > 500 else levels
     if len(probe) < 3 or (numbers := int(probe.str.contains(_NUMBER).sum())) < 3:
         return
     if numbers >= 0.9 * (len(probe) - int(probe.str.contains(_NOTHING).sum())):
-        warn(
+        examples = probe.filter(probe.str.contains(_NUMBER))
+        message = (
             f"column {name!r} is text, but nearly all of its {len(levels):,} levels are numbers, "
-            f"such as {listing(probe.filter(probe.str.contains(_NUMBER)).head(3).to_list())}; "
-            "convert it to numbers, or name it as categorical if they are codes"
+            f"such as {listing(examples.head(3).to_list())}; convert it to numbers, or name it as "
+            "categorical if they are codes"
         )
+        # Pooling would throw away the signal of an amount. Bare digits are as often an ID.
+        if pooled and examples.str.contains(_AMOUNT).sum() > len(examples) / 2:
+            raise ChibinError(message, option="categorical")
+        warn(message, option="categorical")

@@ -8,8 +8,10 @@ import numpy as np
 
 from polars_chibin.arrays import Floats
 from polars_chibin.dtypes import Ordered
-from polars_chibin.methods.base import Table, pool
+from polars_chibin.methods.base import GivenCuts, Table, pool
+from polars_chibin.notes import Note
 from polars_chibin.prebins.base import Prebinned, Sample
+from polars_chibin.prebins.numbers.codes import likely_codes
 from polars_chibin.prebins.numbers.edges import Edges, Recount, edges_of
 from polars_chibin.prebins.numbers.histogram import Histogram
 from polars_chibin.prebins.settings import Settings
@@ -20,14 +22,18 @@ def prebin_numbers(
 ) -> Prebinned | Recount:
     domain = settings.domain
     assert isinstance(domain, Ordered)
-    edges = edges_of(histogram, settings.method.resolution, domain, settings.right_closed)
+    edges = edges_of(
+        histogram, resolution := settings.method.resolution, domain, settings.right_closed
+    )
     if isinstance(edges, Recount):
         return edges
     sums = sample.arrange(pool(histogram.sums, edges.places))
     constant = len(histogram) == 1 and not histogram.mixed[0]
-    why = "it has one regular value" if constant else "all regular values fall in one pre-bin"
+    why = Note("one_value" if constant else "one_prebin")
     table = Table(sample.target, sums, sample.arrange(others))
-    return _Intervals(table, why, (), domain, settings.right_closed, histogram, edges)
+    by_hand = isinstance(resolution, GivenCuts) and resolution.keep_empty
+    codes = () if by_hand else likely_codes(histogram, domain, sample)
+    return _Intervals(table, why, (), codes, 0, domain, settings.right_closed, histogram, edges)
 
 
 @dataclass(frozen=True)
