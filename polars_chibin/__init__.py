@@ -17,7 +17,7 @@ from polars_chibin.methods.topdown import CACC, CAIM, Ameva
 from polars_chibin.methods.unsupervised import EqualFrequency, EqualWidth
 from polars_chibin.notes import Note
 from polars_chibin.scan.by_value import counts
-from polars_chibin.scan.outcomes import Repeats
+from polars_chibin.scan.outcomes import Classes, Continuous, Poisson, Repeats
 
 __all__ = [
     "CACC",
@@ -29,6 +29,8 @@ __all__ = [
     "ChiMerge",
     "ChibinError",
     "ChibinWarning",
+    "Classes",
+    "Continuous",
     "DataFrameNamespace",
     "EqualFrequency",
     "EqualWidth",
@@ -41,6 +43,7 @@ __all__ = [
     "ModifiedChi2",
     "Note",
     "Optimal",
+    "Poisson",
     "Repeats",
     "Scorecard",
     "counts",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import polars as pl
 
-from polars_chibin import ChibinError, Method, Repeats, fit
+from polars_chibin import ChibinError, Classes, Method, Repeats, fit
 from polars_chibin.errors import require_extra, require_names
 
 require_extra("sklearn", "sklearn")
@@ -97,7 +97,7 @@ class WOEEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type
             mean: Any = weight.filter(weight > 0).mean() or 1
             frame = frame.with_columns(weight / mean if mean < 1 else weight)
             options["weight"] = Repeats(weight.name)
-        bins = fit(frame, names, target=target.name, **options)
+        bins = fit(frame, names, target=Classes(target.name), **options)
         if bins[names[0]].iv is None:
             raise ChibinError("Only binary classification is supported: WOE needs two classes")
         self.bins_ = bins

@@ -15,7 +15,7 @@ from polars_chibin.api.scorecard import Scorecard
 from polars_chibin.bins import edits, tables
 from polars_chibin.bins.expressions import Output, output_name, outputs, transform
 from polars_chibin.bins.feature import Feature
-from polars_chibin.errors import listing, require_names, unknown_name, warn
+from polars_chibin.errors import ChibinError, listing, require_names, unknown_name, warn
 from polars_chibin.export import saved
 from polars_chibin.export.sql import Writer
 from polars_chibin.export.writing import FilePath
@@ -25,7 +25,7 @@ from polars_chibin.methods.base import Method
 from polars_chibin.methods.consistency import inconsistency
 from polars_chibin.scan.frames import FrameT, Input, Rows
 from polars_chibin.scan.group_sums import CellSums
-from polars_chibin.scan.outcomes import Repeats
+from polars_chibin.scan.outcomes import Repeats, TargetInput
 from polars_chibin.scorecard import scaling
 from polars_chibin.validation import samples, screening
 from polars_chibin.validation.recall import with_fitted_weights
@@ -105,6 +105,10 @@ class Binning(Mapping[str, FeatureBins]):
         """Make a Float64 expression `<feature>_woe` for each feature."""
         return self._expressions("woe")
 
+    def mean(self) -> list[pl.Expr]:
+        """Make a Float64 expression `<feature>_mean`: the bin's bad rate, mean or frequency."""
+        return self._expressions("mean")
+
     def cut(self) -> list[pl.Expr]:
         """Make an expression `<feature>_bin` for each feature: an Enum of labels in bin order."""
         return self._expressions("cut")
@@ -113,8 +117,10 @@ class Binning(Mapping[str, FeatureBins]):
         """Make a UInt32 expression `<feature>_index` for each feature: the table's `index`."""
         return self._expressions("index")
 
-    def transform(self, frame: FrameT, output: Output = "woe") -> FrameT:
-        """Add the columns of `woe`, `cut` or `index` to a frame: lazy in, lazy out.
+    def transform(self, frame: FrameT, output: Output | None = None) -> FrameT:
+        """Add the columns of `woe`, `mean`, `cut` or `index` to a frame: lazy in, lazy out.
+
+        By default it adds the WOE, or the mean where the target is an amount or a frequency.
 
         Raises
         ------
@@ -137,7 +143,7 @@ class Binning(Mapping[str, FeatureBins]):
         self,
         path: FilePath,
         frame: Rows | None = None,
-        target: Input | None = None,
+        target: TargetInput | None = None,
         by: Input | None = None,
         **options: Unpack[SampleOptions],
     ) -> None:
@@ -177,7 +183,7 @@ class Binning(Mapping[str, FeatureBins]):
         frame: Rows,
         methods: Mapping[str, Method] | None = None,
         *,
-        target: Input | None = None,
+        target: TargetInput | None = None,
         **options: Unpack[SampleOptions],
     ) -> Binning:
         """Bin the features that `methods` names again, or without it refresh every count.
@@ -191,7 +197,7 @@ class Binning(Mapping[str, FeatureBins]):
     def evaluate(
         self,
         frame: Rows,
-        target: Input | None = None,
+        target: TargetInput | None = None,
         by: By = None,
         **options: Unpack[SampleOptions],
     ) -> pl.DataFrame:
@@ -219,7 +225,7 @@ class Binning(Mapping[str, FeatureBins]):
     def stability(
         self,
         frame: Rows,
-        target: Input | None = None,
+        target: TargetInput | None = None,
         by: By = None,
         **options: Unpack[SampleOptions],
     ) -> pl.DataFrame:
@@ -244,6 +250,8 @@ class Binning(Mapping[str, FeatureBins]):
     ) -> float:
         """Find the share of rows that disagree with most rows in the same bins of all features."""
         source = source_of(frame, target, {"weight": weight, **options})
+        if any(feature.target.noun != "classes" for feature in self._features.values()):
+            raise ChibinError("inconsistency needs bins that were fitted on classes")
         source = with_fitted_weights(self._features, source)
         source.inspect()
         return inconsistency(samples.scan_bins(self._features, source, CellSums)[1])
@@ -304,7 +312,7 @@ class Binning(Mapping[str, FeatureBins]):
         )
         constant = np.asarray(intercept, float).item()
         units = scale.spread(
-            constant, {n: beta * self._features[n].scores for n, beta in betas.items()}
+            constant, {n: beta * self._features[n].woe for n, beta in betas.items()}
         )
         if wrong := [name for name, beta in betas.items() if beta > 0]:
             warn(
@@ -313,7 +321,7 @@ class Binning(Mapping[str, FeatureBins]):
             )
         return Scorecard(self, scale, constant, betas, units)
 
-    def to_sql(self, dialect: str, output: Output = "woe") -> dict[str, str]:
+    def to_sql(self, dialect: str, output: Output | None = None) -> dict[str, str]:
         """Map each output column's name to a CASE expression. Needs the extra `sql`.
 
         `dialect` is sqlglot's name for it. Under `unseen="error"`, a new level gives NULL.
@@ -325,7 +333,7 @@ class Binning(Mapping[str, FeatureBins]):
         >>> bins.to_sql("sqlite", output="index")
         {'age_index': 'CASE WHEN `age` IS NULL THEN 2 WHEN `age` <= 30 THEN 0 ELSE 1 END'}
         """
-        writer = Writer(dialect)
+        writer, output = Writer(dialect), output or self._usual_output
         return {
             output_name(name, output): writer.text(
                 writer.case(feature.rule, outputs(feature, output))
@@ -333,7 +341,14 @@ class Binning(Mapping[str, FeatureBins]):
             for name, feature in self._features.items()
         }
 
-    def _expressions(self, output: Output) -> list[pl.Expr]:
+    @property
+    def _usual_output(self) -> Output:
+        return (
+            "mean" if any(f.target.score_name == "mean" for f in self._features.values()) else "woe"
+        )
+
+    def _expressions(self, output: Output | None) -> list[pl.Expr]:
+        output = output or self._usual_output
         return [bins._apply(output).alias(output_name(name, output)) for name, bins in self.items()]
 
     def __repr__(self) -> str:

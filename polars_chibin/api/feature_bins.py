@@ -19,6 +19,7 @@ from polars_chibin.fitting.options import SampleOptions, source_of
 from polars_chibin.methods.consistency import inconsistency
 from polars_chibin.notes import Note
 from polars_chibin.scan.frames import Input, Rows
+from polars_chibin.scan.outcomes import TargetInput
 from polars_chibin.validation.samples import By, Evaluation, evaluate
 from polars_chibin.views import charts, display
 from polars_chibin.views.charts import Line
@@ -73,8 +74,13 @@ class FeatureBins:
         return self._feature.gain if self._feature.target.gain_name == "iv" else None
 
     @property
+    def explained(self) -> float | None:
+        """The share of an amount's variance, or a frequency's deviance, that the bins explain."""
+        return self._feature.gain if self._feature.target.gain_name == "explained" else None
+
+    @property
     def inconsistency(self) -> float | None:
-        """The share of rows that are not of their bin's largest class; `None` without a target."""
+        """The share of rows that are not of their bin's largest class; `None` without classes."""
         counts = self._feature.bin_sums[: len(self._feature.target.classes)].T
         return inconsistency(counts) if counts.shape[1] > 1 else None
 
@@ -98,8 +104,10 @@ class FeatureBins:
         """
         return tables.history(self._feature)
 
-    def plot(self, line: Line = "bad_rate") -> alt.TopLevelMixin:
+    def plot(self, line: Line | None = None) -> alt.TopLevelMixin:
         """Chart the goods and bads as bars, and `"bad_rate"` or `"woe"` as a line.
+
+        Of an amount or a frequency, it charts the rows as bars and the mean as a line.
 
         Special, missing and unseen bins are shaded and not on the line. Needs the extra `plot`.
         """
@@ -108,7 +116,7 @@ class FeatureBins:
     def plot_stability(
         self,
         frame: Rows,
-        target: Input | None = None,
+        target: TargetInput | None = None,
         *,
         by: Input,
         **options: Unpack[SampleOptions],
@@ -135,7 +143,7 @@ class FeatureBins:
         return f"<p><b>{escape(title)}</b></p>{display.html_table(table)}{lines}"
 
     def _parts(self) -> tuple[str, pl.DataFrame, list[str]]:
-        title = display.printable(self.name) + ("" if self.iv is None else f": IV {self.iv:.4f}")
+        title = display.printable(self.name) + display.strength(self._feature, ": {}", 4)
         table = tables.table([self._feature]).drop("feature")
         return title, table, [f"Note: {display.printable(note)}" for note in self.notes]
 
@@ -157,6 +165,6 @@ class FeatureBins:
 
 
 def evaluated(
-    features: Mapping[str, Feature], frame: Rows, target: Input | None, by: By, options: Any
+    features: Mapping[str, Feature], frame: Rows, target: TargetInput | None, by: By, options: Any
 ) -> Evaluation:
     return evaluate(features, source_of(frame, target, options), options.get("event"), by)

@@ -20,9 +20,9 @@ from polars_chibin.fitting.options import (
     divide,
     source_of,
 )
-from polars_chibin.scan.frames import Frame, Input, Rows, expression, require_frame
+from polars_chibin.scan.frames import Frame, Rows, expression, require_frame
 from polars_chibin.scan.labels import describe_weight
-from polars_chibin.scan.outcomes import Labels, Repeats
+from polars_chibin.scan.outcomes import Repeats, Response, TargetInput
 from polars_chibin.scan.source import Source
 
 Saved = TypeVar("Saved", Binning, Scorecard)
@@ -32,7 +32,7 @@ def fit(
     frame: Rows,
     columns: Columns = None,
     *,
-    target: Input | None = None,
+    target: TargetInput | None = None,
     **options: Unpack[FitOptions],
 ) -> Binning:
     """Fit bins to the columns of a frame.
@@ -48,7 +48,8 @@ def fit(
         the weights read.
     target
         A name or an expression: Boolean, 0/1 with 1 bad, two labels with `event`, or up to 100
-        classes, which give bins without WOE.
+        text labels, which give bins without WOE. Other numbers need `Continuous`, `Poisson` or
+        `Classes` around them.
     event
         The label of a bad.
     weight
@@ -145,7 +146,7 @@ def fit_counts(
     ]
     rows = pl.concat(halves)  # type: ignore[type-var]
     binning, run = divide(options, CountOptions)
-    features = fit_frame(Source([rows], Labels(bad), Repeats(good), **run), names, binning)
+    features = fit_frame(Source([rows], Response(bad), Repeats(good), **run), names, binning)
     # The rows that were counted had no such columns.
     plain: dict[str, Any] = {"column": None, "weighted": False, "weight_column": None}
     return Binning._of(

@@ -14,6 +14,7 @@ from polars_chibin.fitting.in_query import fitted
 from polars_chibin.fitting.options import Columns, FitOptions, QueryOptions
 from polars_chibin.scan.by_value import counts
 from polars_chibin.scan.frames import FrameT, Input
+from polars_chibin.scan.outcomes import TargetInput
 
 
 @pl.api.register_expr_namespace("chibin")
@@ -38,6 +39,10 @@ class ExprNamespace:
         """
         return _apply(self._expr, bins, "woe")
 
+    def mean(self, bins: Binning | FeatureBins) -> pl.Expr:
+        """Replace values by their bins' bad rate, mean or frequency, as Float64. See `woe`."""
+        return _apply(self._expr, bins, "mean")
+
     def cut(self, bins: Binning | FeatureBins) -> pl.Expr:
         """Replace values by their bins' labels, as an Enum in bin order. See `woe`."""
         return _apply(self._expr, bins, "cut")
@@ -59,7 +64,13 @@ class ExprNamespace:
         """
         return fitted(self._expr, "woe", target, **options)
 
-    def fit_cut(self, target: Input | None = None, **options: Unpack[QueryOptions]) -> pl.Expr:
+    def fit_mean(self, target: TargetInput, **options: Unpack[QueryOptions]) -> pl.Expr:
+        """Fit bins inside the query, and give their bad rate, mean or frequency. See `fit_woe`."""
+        return fitted(self._expr, "mean", target, **options)
+
+    def fit_cut(
+        self, target: TargetInput | None = None, **options: Unpack[QueryOptions]
+    ) -> pl.Expr:
         """Fit bins inside the query, and give their labels as String. See `fit_woe`."""
         return fitted(self._expr, "cut", target, **options)
 
@@ -80,13 +91,17 @@ class _FrameNamespace(Generic[FrameT]):
         self._frame: FrameT = frame
 
     def fit(
-        self, columns: Columns = None, *, target: Input | None = None, **options: Unpack[FitOptions]
+        self,
+        columns: Columns = None,
+        *,
+        target: TargetInput | None = None,
+        **options: Unpack[FitOptions],
     ) -> Binning:
         """Fit bins to columns of this frame. See `polars_chibin.fit` for the options."""
         return fit(self._frame, columns, target=target, **options)
 
-    def transform(self, bins: Binning, output: Output = "woe") -> FrameT:
-        """Add each feature's `"woe"`, `"cut"` or `"index"`. See `Binning.transform`."""
+    def transform(self, bins: Binning, output: Output | None = None) -> FrameT:
+        """Add each feature's `"woe"`, `"mean"`, `"cut"` or `"index"`. See `Binning.transform`."""
         if not isinstance(bins, Binning):
             raise TypeError(f"expected a Binning, got {type(bins).__name__}")
         return bins.transform(self._frame, output)

@@ -15,9 +15,9 @@ from polars_chibin.dtypes import Domain, Ordered, scoring_domain
 from polars_chibin.errors import ChibinError, listing, require_choice, require_names
 from polars_chibin.scan.frames import STREAMED_ROWS, Frame, FrameT, expression, require_frame
 
-Output: TypeAlias = Literal["woe", "cut", "index"]
+Output: TypeAlias = Literal["woe", "mean", "cut", "index"]
 
-_SUFFIXES = {"woe": "woe", "cut": "bin", "index": "index"}
+_SUFFIXES = {"woe": "woe", "mean": "mean", "cut": "bin", "index": "index"}
 # Past this many comparisons, a binary search is quicker.
 _MOST_COMPARISONS = 10
 
@@ -31,7 +31,10 @@ def outputs(feature: Feature, output: Output) -> pl.Series:
     """Give each bin's output."""
     require_choice("output", output, get_args(Output))
     if output == "woe":
-        return pl.Series(feature.scores)
+        return pl.Series(feature.woe)
+    if output == "mean":
+        scores = feature.scores
+        return pl.Series(feature.target.means(feature.bin_sums, scores))
     if output == "index":
         return pl.Series(np.arange(len(feature.rule.kinds), dtype=np.uint32))
     labels = labels_of(feature.rule)

@@ -27,6 +27,8 @@ class Outcome(NamedTuple):
     good_label: Any = None
     weighted: bool = False  # not so for a table of counts, which stands for plain rows
     weight_column: str | None = None
+    exposed: bool = False
+    exposure_column: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +77,15 @@ class Feature:
         return np.where(
             self._takes_riskiest, self.target.riskiest(scores[:regular][filled]), scores
         )
+
+    @property
+    def woe(self) -> Floats:
+        if self.target.score_name == "mean":
+            raise ChibinError(
+                f"feature {self.name!r} was fitted on {self.target.noun}, so it has no WOE; "
+                'use mean(), or output="mean"'
+            )
+        return self.scores
 
     @cached_property
     def gains(self) -> Floats:

@@ -20,6 +20,7 @@ _SUMMARY: dict[str, Any] = {
     "iv": pl.Float64,
     "gini": pl.Float64,
     "ks": pl.Float64,
+    "explained": pl.Float64,
     "p_value": pl.Float64,
     "trend": pl.String,
     "missing_share": pl.Float64,
@@ -78,15 +79,18 @@ def feature_table(feature: Feature) -> pl.DataFrame:
 
 
 def summary(features: Iterable[Feature]) -> pl.DataFrame:
-    rows = pl.DataFrame([_summary_row(feature) for feature in features], schema=_SUMMARY)
-    return rows.sort("iv", descending=True, nulls_last=True, maintain_order=True)
+    rows = [_summary_row(feature) for feature in features]
+    rows.sort(key=lambda row: -row.get("iv", row.get("explained", -1)))
+    means = sum("explained" in row for row in rows)
+    idle = ["explained"] if not means else ["iv", "gini", "ks"] if means == len(rows) else []
+    return pl.DataFrame(rows, schema={k: v for k, v in _SUMMARY.items() if k not in idle})
 
 
 def history(feature: Feature) -> pl.DataFrame:
-    *columns, gain = feature.history()
+    (*columns, gain), name = feature.history(), feature.target.gain_name or "iv"
     return pl.DataFrame(
         [*columns, gain or (None,) * len(columns[0])],
-        schema={"n_bins": pl.UInt32, "chi2": pl.Float64, "reason": pl.String, "iv": pl.Float64},
+        schema={"n_bins": pl.UInt32, "chi2": pl.Float64, "reason": pl.String, name: pl.Float64},
         orient="col",
     )
 
@@ -95,9 +99,9 @@ def _measures(feature: Feature) -> dict[str, Any]:
     target, sums, whole = feature.target, feature.bin_sums, feature.outcome.whole
     rows = target.rows(sums).sum(axis=0) if target.weighting == "sampling" else None
     columns = size_columns(target.size(sums), rows, whole) | target.columns(sums, whole)
-    if target.score_name and target.gain_name:
-        columns |= {target.score_name: feature.scores, target.gain_name: feature.gains}
-    return columns
+    if target.score_name:
+        columns[target.score_name] = feature.scores
+    return columns | {"iv": feature.gains} if "iv" in columns else columns
 
 
 def _summary_row(feature: Feature) -> dict[str, Any]:
@@ -111,6 +115,6 @@ def _summary_row(feature: Feature) -> dict[str, Any]:
         "notes": "; ".join(all_notes(feature)),
     }
     if target.gain_name:
-        row |= {target.gain_name: feature.gain, **target.strength(sums, feature.scores)}
+        row |= target.strength(sums, feature.scores) | {target.gain_name: feature.gain}
         row["trend"] = trend_of(target, sums[:, : rule.regular]) if rule.ordered else None
     return row

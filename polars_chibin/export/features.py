@@ -18,8 +18,16 @@ from polars_chibin.notes import Note
 from polars_chibin.prebins.settings import Missing, Special, Unseen
 from polars_chibin.targets.base import Target, Weighting, typed_counts
 from polars_chibin.targets.classes import MAX_CLASSES, BinaryTarget, ClassTarget, NoTarget
+from polars_chibin.targets.continuous import ContinuousTarget
+from polars_chibin.targets.poisson import PoissonTarget
 
-_TARGETS: dict[str, Any] = {"none": NoTarget, "classes": ClassTarget, "binary": BinaryTarget}
+_TARGETS: dict[str, Any] = {
+    "continuous": ContinuousTarget,
+    "poisson": PoissonTarget,
+    "none": NoTarget,
+    "classes": ClassTarget,
+    "binary": BinaryTarget,
+}
 _HISTORY = {"n_bins": int, "chi2": float, "reason": str, "gain": float}
 _SCALAR = (str, int, float, bool)
 
@@ -39,6 +47,9 @@ def dump_feature(feature: Feature) -> dict[str, Any]:
             "weighted": outcome.weighted,
             "weight": outcome.weight_column,
             "whole": outcome.whole,
+            "exposed": outcome.exposed,
+            "exposure": outcome.exposure_column,
+            "origin": getattr(target, "origin", 0),
         },
         "sums": typed_counts(feature.sums, outcome.whole).tolist(),
         "unlabelled": None if unlabelled is None else unlabelled.tolist(),
@@ -145,6 +156,8 @@ def _load_outcome(saved: dict[str, Any]) -> Outcome:
         own = {"names": classes}
     elif kind is ClassTarget or classes != kind().classes:
         raise ValueError("the classes are not valid")
+    if kind is ContinuousTarget:
+        own = {"origin": float(typed(saved["origin"], int, float))}
     target: Target = kind(weighting=saved["weighting"], **own)
     return Outcome(
         target=target,
@@ -155,6 +168,8 @@ def _load_outcome(saved: dict[str, Any]) -> Outcome:
         good_label=typed(saved["good_label"], *_SCALAR, None),
         weighted=typed(saved["weighted"], bool),
         weight_column=typed(saved["weight"], str, None),
+        exposed=typed(saved["exposed"], bool),
+        exposure_column=typed(saved["exposure"], str, None),
     )
 
 
@@ -174,6 +189,8 @@ def _fault(feature: Feature) -> str | None:
         return "its counts do not fit its bins"
     if not (target.possible(sums) and ((unlabelled >= 0) & (unlabelled < 1e100)).all()):
         return "a count is out of range, or a class has no rows"
+    if not feature.target.varies:
+        return "its target is the same in every row"
     if feature.saved_scores is not None and len(feature.saved_scores) != len(rule.kinds):
         return f"its {target.score_name} does not fit its bins"
     return None if 0 <= feature.search < 1e100 else "its search is out of range"

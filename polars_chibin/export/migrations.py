@@ -49,6 +49,8 @@ def _feature(old: dict[str, Any]) -> dict[str, Any]:
             "weighted": weighted,
             "weight": None,
             "whole": whole,
+            "exposed": False,
+            "exposure": None,
         },
         "sums": [list(row) for row in zip(*counts, strict=True)],
         "unlabelled": None,

@@ -40,7 +40,7 @@ def fit_frame(
 def fit_columns(source: Source, columns: Sequence[Settings], event: Label) -> dict[str, Feature]:
     if source.target is None:
         _check_unsupervised(columns, event)
-    whole = source.inspect()[1]
+    whole, source = source.inspect()[1], source.prepared()
     sample, prebinned = prebin(source, columns, event)
     for settings in columns:
         _check_target(settings, sample.target)
@@ -73,12 +73,15 @@ def fit_columns(source: Source, columns: Sequence[Settings], event: Label) -> di
 
 def _outcome(source: Source, sample: Sample, whole: bool, event: Label) -> Outcome:
     """Describe the target. Its name and labels are kept, so that later calls cannot reverse it."""
+    exposure = source.target.inputs.get("exposure") if source.target else None
     outcome = Outcome(
         sample.target,
         whole,
         *((None, None) if source.target is None else source.target.names),
         weighted=source.weight is not None,
         weight_column=column_name(source.weight_column),
+        exposed=exposure is not None,
+        exposure_column=column_name(exposure),
     )
     if event is None:
         return outcome
@@ -136,7 +139,7 @@ def _check_target(settings: Settings, target: Target) -> None:
         settings.method.check_target(target)
         unseen = settings.unseen if settings.categorical else None
         if target.score_name is None and "riskiest" in (settings.missing, unseen):
-            raise ValueError('"riskiest" needs a target with two classes')
+            raise ValueError('"riskiest" needs two classes, an amount or a frequency')
         if not target.supervised and settings.missing == "nearest":
             raise ValueError('"nearest" needs a target')
 

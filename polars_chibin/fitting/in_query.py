@@ -1,29 +1,28 @@
 """Fitting inside a query: once for the whole column, or for each group."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
 import polars as pl
 
 from polars_chibin.bins.expressions import Lookup, outputs
-from polars_chibin.bins.labels import labels_of
 from polars_chibin.fitting.flow import fit_columns
 from polars_chibin.fitting.options import Options
 from polars_chibin.prebins.settings import Settings
 from polars_chibin.scan.frames import Input, expression
 from polars_chibin.scan.labels import Label, TooFewClassesError
-from polars_chibin.scan.outcomes import Labels, Repeats
+from polars_chibin.scan.outcomes import Repeats, Response, TargetInput, response_of
 from polars_chibin.scan.source import Source
 
-Result = Literal["woe", "cut", "iv"]
+Result = Literal["woe", "mean", "cut", "iv"]
 
 
 def fitted(
     column: pl.Expr,
     result: Result,
-    target: Input | None,
+    target: TargetInput | None,
     *,
     event: Label = None,
     weight: Input | Repeats | None = None,
@@ -31,7 +30,7 @@ def fitted(
 ) -> pl.Expr:
     if target is None and result != "cut":
         raise TypeError(f"fit_{result} needs a target")
-    query = _Query(result, target, weight, event, Options(options))
+    query = _Query(result, response_of(target), weight, event, Options(options))
     # Each column that `column` expands to is planned by itself.
     return column.pipe_with_dtype(query.plan)
 
@@ -39,7 +38,7 @@ def fitted(
 @dataclass(frozen=True)
 class _Query:
     result: Result
-    target: Input | None
+    target: Response | None
     weight: Input | Repeats | None
     event: Label
     options: Options
@@ -54,8 +53,8 @@ class _Query:
         roots = column.meta.root_names()
         name = roots[0] if output not in named and len(roots) == 1 and roots[0] in named else output
         weight = self.weight.column if isinstance(self.weight, Repeats) else self.weight
-        given = {f"{name} target": self.target, f"{name} weight": weight}
-        inputs = {key: expression(each) for key, each in given.items() if each is not None}
+        given = {**(self.target.inputs if self.target else {}), "weight": weight}
+        inputs = {f"{name} {k}": expression(each) for k, each in given.items() if each is not None}
         fit = pl.map_batches(
             [column, *inputs.values()],
             partial(self._run, self.options.settings(name, dtype), [name, *inputs]),
@@ -70,18 +69,18 @@ class _Query:
         name, rows = settings.name, len(given[0])
         columns = (each.new_from_index(0, rows) if len(each) == 1 else each for each in given)
         frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
-        target = None if self.target is None else Labels(names[1])
+        target = self.target and replace(
+            self.target, **{k: f"{name} {k}" for k in self.target.inputs}
+        )
         weight = Repeats(names[-1]) if isinstance(self.weight, Repeats) else names[-1]
         source = Source([frame], target, None if self.weight is None else weight, threaded=False)
         try:
             feature = fit_columns(source, [settings], self.event)[name]
         except TooFewClassesError:
             return pl.Series(dtype=self._dtype).clear(1 if self.result == "iv" else rows)
+        results = outputs(feature, "woe" if self.result == "iv" else self.result).cast(self._dtype)
         if self.result == "iv":
             return pl.Series([feature.gain])
-        results = (
-            pl.Series(labels_of(feature.rule)) if self.result == "cut" else outputs(feature, "woe")
-        )
         return frame.select(Lookup(feature.rule, results).on()).to_series()
 
 

@@ -31,7 +31,7 @@ from polars_chibin.prebins.settings import (
     naming_column,
 )
 from polars_chibin.scan.frames import Input, Rows
-from polars_chibin.scan.outcomes import Labels, Repeats
+from polars_chibin.scan.outcomes import Repeats, TargetInput, response_of
 from polars_chibin.scan.source import Source, partitions_of
 
 SpecialValues: TypeAlias = Sequence[Any] | Mapping[str, Sequence[Any]]
@@ -84,12 +84,12 @@ class FitOptions(RowOptions, BinOptions, RunOptions, total=False):
     """All options of `fit` but the target."""
 
 
-def source_of(frame: Rows, target: Input | None, options: Any) -> Source:
+def source_of(frame: Rows, target: TargetInput | None, options: Any) -> Source:
     """Make a source from the options that say which rows to count, and refuse any others."""
     _require_known(options, SampleOptions)
     return Source(
         partitions_of(frame),
-        None if target is None else Labels(target),
+        response_of(target),
         **{k: v for k, v in options.items() if k != "event"},
     )
 

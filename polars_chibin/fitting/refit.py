@@ -44,7 +44,7 @@ def refit(
     chosen = {name: features[name] for name in (features if methods is None else methods)}
     if not chosen:
         return {}
-    source = recall.with_fitted_target(chosen, source)
+    source = recall.with_fitted_kind(chosen, recall.with_fitted_target(chosen, source))
     source = _in_fitted_widths(chosen, recall.with_fitted_weights(chosen, source, required=True))
     columns = [
         _settings(

@@ -12,6 +12,7 @@ import numpy as np
 from polars_chibin.arrays import Floats, Indices
 from polars_chibin.notes import Note
 from polars_chibin.targets.base import Sums, Target
+from polars_chibin.targets.classes import ClassTarget
 
 Prebins: TypeAlias = int | Sequence[Any] | None
 
@@ -131,8 +132,13 @@ class Method(ABC):
         """
         return max(MONOTONE_SEARCH, 1.3 * math.log(max(len(table), 1))) if self.supervised else 0
 
-    def check_target(self, target: Target) -> None:  # noqa: B027
+    def check_target(self, target: Target) -> None:
         """Raise `ValueError` if the method cannot work with this kind of target."""
+        if self.supervised and not isinstance(target, ClassTarget):
+            raise ValueError(
+                f"{type(self).__name__} needs classes, and the target is {target.noun}; "
+                "use ChiMerge or Optimal"
+            )
 
 
 class SingleMethod(Method):

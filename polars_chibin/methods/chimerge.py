@@ -40,10 +40,10 @@ class ChiMerge(Limited):
     min_bin_size
         The least share of the regular rows in a bin.
     min_class_count
-        The fewest goods, and the fewest bads, in a bin. Two classes only.
+        The fewest goods, and the fewest bads, in a bin; of a Poisson target, the fewest events.
     trend
-        The shape that the bad rate strictly follows. `"monotonic"` is whichever of ascending and
-        descending ends with the higher IV. Two classes only; unordered categories ignore it.
+        The shape that the bad rate, or the mean, strictly follows. `"monotonic"` is whichever of
+        ascending and descending gains more. Unordered categories and many classes ignore it.
     prebins
         A number of near-equal-frequency starting bins, a list of cuts, or `None` to start from
         every distinct value.
@@ -73,6 +73,10 @@ class ChiMerge(Limited):
         checks.whole_number(self, "min_bins", 1, self.max_bins or math.inf)
         checks.prebins(self)
         require_choice("statistic", self.statistic, STATISTICS)
+
+    def check_target(self, target: Target) -> None:
+        if self.statistic != "pearson" and target.noun != "classes":
+            raise ValueError(f"statistic={self.statistic!r} is for classes, not for {target.noun}")
 
     def choose(self, table: Table) -> Choice:
         limits, make_test = Limits.of(self, table), partial(table.target.test, self.statistic)

@@ -1,4 +1,4 @@
-"""The bins with the highest IV that the limits allow, by dynamic programming."""
+"""The bins with the highest gain that the limits allow, by dynamic programming."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ _SHAPES: dict[Trend | None, Sequence[Sequence[int]]] = {
 
 @dataclass(frozen=True)
 class Optimal(Limited):
-    """Find the bins with the highest IV that the limits allow. Two classes only.
+    """Find the bins with the highest IV, or share explained, that the limits allow.
 
     The limits mean what they do for `ChiMerge`, with Pearson's statistic.
 

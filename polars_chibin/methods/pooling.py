@@ -50,7 +50,9 @@ def order(target: Target, sums: Floats) -> Indices:
     """
     profiles, sizes = target.profile(sums), target.size(sums)
     if len(profiles) <= 2 or not len(sizes):
-        return np.argsort(profiles[-1].round(13), kind="stable")
+        return np.argsort(
+            (profiles[-1] / (np.nanmax(abs(profiles), initial=0) or 1)).round(12), kind="stable"
+        )
     centred = profiles - (profiles @ sizes / sizes.sum())[:, None]
     axis = np.linalg.eigh((centred * sizes) @ centred.T)[1][:, -1]
     axis *= np.sign(axis[abs(axis) > 1e-9][-1])

@@ -24,7 +24,7 @@ class Search:
         self.target, before = table.target, running(table.sums)[:, edges]
         self.bins = before[:, None, :] - before[:, :, None]  # from each edge to each other
         self.rates, sizes = self.target.rate(self.bins), self.target.size(self.bins)
-        allowed = sizes > 0
+        allowed = self.target.rate_terms(self.bins)[1] > 0
         for floor in limits.floors:
             allowed &= np.logical_not(floor.lacks(self.bins))
         self.gains = gains = np.full(allowed.shape, -np.inf)

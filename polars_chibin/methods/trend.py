@@ -1,5 +1,6 @@
 """The merges that make a rate follow a trend, by pooling adjacent violators."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
@@ -52,11 +53,12 @@ def _rising(rates: Rates, tolerance: float) -> tuple[list[int], list[int]]:
     kept: list[tuple[int, float, float, float]] = []  # where a bin starts, its terms and its rate
     dropped, done = [], [0]
     for start, (above, below) in enumerate(rates):
-        while kept and kept[-1][3] >= above / below - tolerance:
+        # A bin without exposure has no rate, so it fits no trend by itself.
+        while kept and (not below or kept[-1][3] >= above / below - tolerance):
             dropped.append(start)
             start, more_above, more_below, _ = kept.pop()
             above, below = above + more_above, below + more_below
-        kept.append((start, above, below, above / below))
+        kept.append((start, above, below, above / below if below else math.inf))
         done.append(len(dropped))
     return dropped, done
 

@@ -1,6 +1,7 @@
 """The loop that counts columns, and counts again more finely, until each has its pre-bins."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,10 +21,10 @@ from polars_chibin.prebins.numbers.intervals import prebin_numbers
 from polars_chibin.prebins.settings import Settings
 from polars_chibin.scan.frames import Frame
 from polars_chibin.scan.group_sums import ClassSums, Totals
-from polars_chibin.scan.labels import Label, TooFewClassesError, in_class_order
+from polars_chibin.scan.labels import Label, TooFewClassesError
 from polars_chibin.scan.passes import Plan, scan
 from polars_chibin.scan.source import Source
-from polars_chibin.targets.classes import BinaryTarget, ClassTarget, NoTarget
+from polars_chibin.targets.classes import NoTarget
 
 # Each pass narrows a span at least twofold, and floats have fewer binary orders than this.
 _MAX_PASSES = 2200
@@ -91,27 +92,25 @@ def _check_types(columns: Sequence[Settings], frame: Frame) -> None:
 
 
 def _sample(source: Source, totals: Totals, event: Label) -> Sample:
-    if source.target is None and not totals.labelled:
+    response = source.target
+    target, labels = response.target(totals.labels, event) if response else (NoTarget(), [True])
+    if not totals.labelled:
         raise TooFewClassesError("there are no rows to bin")
-    labels = (
-        totals.labels
-        if source.target is None
-        else in_class_order(totals.labels, event, source.target.title)
-    )
     if totals.unlabelled:
         warn(f"left out {totals.unlabelled:,} rows whose target is null")
-    if not ((totals.sums > 1e-200) & (totals.sums < 1e200) & (totals.sums[0] < 1e100)).all():
+    weights = totals.sums[[0, -2] if source.weighting == "sampling" else [0]]
+    if not (
+        (weights > 1e-200).all() and (abs(totals.sums) < 1e200).all() and (weights[0] < 1e100).all()
+    ):
         raise ChibinError(f"the weights sum to {totals.sums[0].sum():g}; scale them nearer to 1")
     if source.weighting == "repeats" and totals.sums[0].sum() < totals.labelled / 2:
         raise ChibinError(
             "the counts look like shares, as most stand for under one row; give numbers of rows"
         )
     sums = totals.sums[:, [totals.labels.index(label) for label in labels]]
-    sample: dict[str, Any] = {"weighting": source.weighting, "totals": tuple(sums.ravel().tolist())}
-    if len(labels) > 2:
-        return Sample(
-            ClassTarget(names=tuple(map(str, labels)), **sample), labels, totals.unlabelled
+    target = replace(target, weighting=source.weighting, totals=tuple(sums.ravel().tolist()))
+    if response and not target.varies:
+        raise TooFewClassesError(
+            f"{response.title} is the same in every row, so no bins can differ"
         )
-    return Sample(
-        (NoTarget if source.target is None else BinaryTarget)(**sample), labels, totals.unlabelled
-    )
+    return Sample(target, labels, totals.unlabelled)

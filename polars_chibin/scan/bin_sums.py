@@ -46,7 +46,10 @@ class BinSums(Accumulator):
             found.append(sums.reshape(-1, groups, widest)[..., :size])
         present = found[0][0].any(axis=1).nonzero()[0]
         sums = np.concatenate(found, axis=2).swapaxes(0, 1)[present]
-        self._keep([Groups(_keys_at(keys, codes, present), sums)])
+        keys = _keys_at(keys, codes, present)
+        if block.labels is None:
+            keys = pl.DataFrame([*keys, pl.Series(str(keys.width), [True] * len(present))])
+        self._keep([Groups(keys, sums)])
 
     def merge(self, other: Self) -> None:
         self._keep(other.pieces)

@@ -14,7 +14,7 @@ from polars_chibin.scan.labels import (
     describe_weight,
     in_class_order,
 )
-from polars_chibin.scan.outcomes import Labels, Repeats
+from polars_chibin.scan.outcomes import Repeats, Response
 
 
 def counts(
@@ -62,7 +62,7 @@ def counts(
         )
     if isinstance(weight, Repeats):
         weight = weight.column
-    target_type = Labels(target).describe(schema)[0]
+    target_type = Response(target).describe(schema)[0]
     weight_type = None if weight is None else describe_weight(weight, schema)[0]
     value, label = expression(column), expression(target)
     if schema[column].is_float():

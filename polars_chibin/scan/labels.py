@@ -15,6 +15,11 @@ from polars_chibin.targets.classes import MAX_CLASSES
 
 Label: TypeAlias = Any
 
+KINDS_OF_TARGET = (
+    "say which kind it is: cb.Continuous for amounts, cb.Poisson for counts of events or "
+    "cb.Classes for classes; or make it Boolean, such as pl.col(...) > limit"
+)
+
 
 class TooFewClassesError(ChibinError):
     """The target has fewer than two classes."""
@@ -75,7 +80,8 @@ def check_label_count(labels: Collection[Label]) -> None:
     if len(labels) > MAX_CLASSES:
         raise ChibinError(
             f"the target has more than {MAX_CLASSES} labels, among them "
-            f"{listing(sorted(labels)[:5])}; turn it into classes, such as pl.col(...) > limit"
+            f"{listing(sorted(labels)[:5])}; {KINDS_OF_TARGET}",
+            option="kind",
         )
 
 

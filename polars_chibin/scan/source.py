@@ -3,18 +3,19 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
+from polars_chibin.arrays import Floats
 from polars_chibin.errors import ChibinError, first_line
 from polars_chibin.scan.blocks import Addends, Batch
 from polars_chibin.scan.frames import Frame, Input, Rows, batches, require_frame
 from polars_chibin.scan.labels import checked_weights, describe_weight
-from polars_chibin.scan.outcomes import Labels, Repeats
+from polars_chibin.scan.outcomes import Repeats, Response
 from polars_chibin.targets.base import Weighting
 
 
@@ -23,7 +24,7 @@ class Source:
     """Where rows come from, and how they are read."""
 
     partitions: Sequence[Frame]
-    target: Labels | None = None
+    target: Response | None = None
     weight: Input | Repeats | None = None
     engine: Any = "auto"
     executor: Executor | None = None
@@ -56,22 +57,32 @@ class Source:
 
     def batches(self, frame: Frame, inputs: Sequence[Input]) -> Iterator[Batch]:
         """Read `inputs` and the outcome, without the rows of weight 0."""
-        target = None if self.target is None else self.target.column
-        extra = [given for given in (target, self.weight_column) if given is not None]
-        for columns in batches(frame, [*inputs, *extra], self.engine):
-            addends: Addends = (None,)
-            if self.weight is not None:
-                weights = checked_weights(columns.pop())
-                if not weights.all():
-                    present = pl.Series(weights > 0)
-                    columns, weights = [c.filter(present) for c in columns], weights[weights > 0]
-                addends = (weights,)
-                if self.weighting == "sampling":
-                    with np.errstate(over="ignore", under="ignore"):  # totals are checked later
-                        addends += (weights * weights, None)
-            labels = None if self.target is None else columns.pop()
+        outcome = [] if self.target is None else [*self.target.inputs.values()]
+        weight = [] if self.weight_column is None else [self.weight_column]
+        for columns in batches(frame, [*inputs, *outcome, *weight], self.engine):
+            weights = checked_weights(columns.pop()) if weight else None
+            if weights is not None and not weights.all():
+                present = pl.Series(weights > 0)
+                columns, weights = [c.filter(present) for c in columns], weights[weights > 0]
             if len(columns[0]):
-                yield Batch(columns, labels, addends)
+                yield Batch(columns[: len(inputs)], *self._addends(columns[len(inputs) :], weights))
+
+    def prepared(self) -> Self:
+        """Settle what all partitions must agree on."""
+        target = self.target and self.target.prepared(self.partitions)
+        return self if target is self.target else replace(self, target=target)
+
+    def _addends(self, outcome: list[pl.Series], weights: Floats | None) -> tuple[Any, Addends]:
+        labels, values = (None, []) if self.target is None else self.target.read(outcome)
+        if weights is None:
+            return labels, (None, *values)
+        with np.errstate(over="ignore", under="ignore", invalid="ignore"):  # totals are checked
+            addends = (weights, *(weights * each for each in values))
+            if self.weighting == "repeats":
+                return labels, addends
+            squares = weights * weights
+            again = self.target.by_squared_weight(values) if self.target else []
+            return labels, (*addends, *(squares * each for each in again), squares, None)
 
 
 def partitions_of(frame: Rows) -> tuple[Frame, ...]:

@@ -49,7 +49,7 @@ class Target(ABC):
     weak_gain: ClassVar[float] = 0  # the least that is worth a note
     scarce: ClassVar[str | None] = None  # what `scarcest` counts, in the words of a note
     supervised: ClassVar[bool] = True
-    value_sums: ClassVar[int] = 0  # how many statistics follow the weights
+    noun: ClassVar[str] = "classes"
 
     def of(self, sums: Sums) -> Self:
         """Describe the sample whose bins have these sums."""
@@ -59,6 +59,16 @@ class Target(ABC):
     @abstractmethod
     def classes(self) -> tuple[str, ...]:
         """Name the classes that are summed apart. Where there are none, all rows are one."""
+
+    @property
+    def value_sums(self) -> int:
+        """How many statistics follow the weights."""
+        return 0
+
+    @property
+    def varies(self) -> bool:
+        """Whether the sample's rows differ in their outcome."""
+        return True
 
     @property
     def statistics(self) -> int:
@@ -183,6 +193,10 @@ class Target(ABC):
         scores[trusted:][self.doubtful(sums[:, trusted:])] = self.neutral_score
         return scores
 
+    def means(self, sums: Floats, scores: Floats) -> Floats:
+        """Give the rate that each bin's score stands for."""
+        raise NotImplementedError
+
     def riskiest(self, scores: Floats) -> float:
         return float(scores.max())
 
@@ -190,8 +204,8 @@ class Target(ABC):
     def columns(self, sums: Sums, whole: bool) -> dict[str, Any]:
         """Make the columns of a table of bins, of any sample. Counts are integers if `whole`."""
 
-    def strength(self, sums: Sums, scores: Floats) -> dict[str, Any]:
-        """Measure how well a feature's scores order the rows of any sample."""
+    def strength(self, sums: Sums, scores: Floats | None) -> dict[str, Any]:
+        """Measure how well a feature's bins, and its scores if it has any, do on any sample."""
         return {}
 
 

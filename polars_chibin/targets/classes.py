@@ -165,10 +165,17 @@ class BinaryTarget(ClassTarget):
             "ks": np.abs(np.subtract(*evidence.ratio(so_far, so_far[..., -1:]))),
         }
 
-    def strength(self, sums: Sums, scores: Floats) -> dict[str, Any]:
-        goods, bads = evidence.shares(sums[:2])
-        gini, ks = evidence.ranking_power(goods, bads, scores)
-        return {"ks": ks, "gini": gini}
+    def means(self, sums: Floats, scores: Floats) -> Floats:
+        own = (scores == self.scores(sums)) & (self.size(sums) > 0)
+        goods, bads = self.totals[:2]
+        return np.where(own, self.rate(sums), bads / (bads + goods * np.exp(scores.clip(max=200))))
+
+    def strength(self, sums: Sums, scores: Floats | None) -> dict[str, Any]:
+        goods, bads, rows = self._shares(sums, sums.sum(axis=-1, keepdims=True))
+        found = {"iv": evidence.iv(goods, bads, rows).sum(axis=-1)}
+        if scores is not None:
+            found["gini"], found["ks"] = evidence.ranking_power(goods, bads, scores)
+        return {name: found[name] for name in ("iv", "ks", "gini") if name in found}
 
     def _shares(self, sums: Sums, totals: Sums) -> tuple[Floats, Floats, Any]:
         """Give each bin's share of the goods and of the bads, and the rarer class's rows."""

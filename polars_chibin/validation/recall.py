@@ -8,8 +8,10 @@ import polars as pl
 from polars_chibin.bins.feature import Feature, Outcome
 from polars_chibin.errors import ChibinError, listing, warn
 from polars_chibin.scan.labels import Label
-from polars_chibin.scan.outcomes import Labels, Repeats
+from polars_chibin.scan.outcomes import Classes, Continuous, Poisson, Repeats, Response
 from polars_chibin.scan.source import Source
+from polars_chibin.targets.continuous import ContinuousTarget
+from polars_chibin.targets.poisson import PoissonTarget
 
 Features = Mapping[str, Feature]
 
@@ -21,7 +23,29 @@ def with_fitted_target(features: Features, source: Source) -> Source:
         return source
     if (column := targets.pop()) is None or targets:
         raise TypeError("this needs target=, as the bins were not fitted on one named column")
-    return replace(source, target=Labels(column))
+    return replace(source, target=Response(column))
+
+
+def with_fitted_kind(features: Features, source: Source) -> Source:
+    """Read a bare target as the kind that was fitted, and refuse another kind."""
+    supervised = [feature for feature in features.values() if feature.target.supervised]
+    if source.target is None or not supervised:
+        return source
+    given, outcome = source.target, supervised[0].outcome
+    kinds: dict[type, type[Response]] = {ContinuousTarget: Continuous, PoissonTarget: Poisson}
+    kind, *others = {kinds.get(type(feature.target), Classes) for feature in supervised}
+    if others or type(given) not in (Response, kind):
+        nouns = " and ".join(sorted({feature.target.noun for feature in supervised}))
+        raise ChibinError(f"the bins were fitted on {nouns}; give a target of one such kind")
+    if kind is not Poisson or not outcome.exposed or "exposure" in given.inputs:
+        return source if type(given) is kind else replace(source, target=kind(given.column))
+    if outcome.exposure_column not in source.schema:
+        raise ChibinError(
+            "the bins were fitted with an exposure that these rows do not name; "
+            "give target=cb.Poisson(..., exposure=...)",
+            option="exposure",
+        )
+    return replace(source, target=Poisson(given.column, outcome.exposure_column))
 
 
 def with_fitted_weights(features: Features, source: Source, *, required: bool = False) -> Source:

@@ -16,10 +16,11 @@ from polars_chibin.errors import ChibinError, listing, warn
 from polars_chibin.scan.bin_sums import BinSums, Groups
 from polars_chibin.scan.frames import Input, describe
 from polars_chibin.scan.labels import Label, bad_label
+from polars_chibin.scan.outcomes import Continuous, Poisson
 from polars_chibin.scan.passes import Plan, scan
 from polars_chibin.scan.source import Source
 from polars_chibin.targets import evidence
-from polars_chibin.targets.base import Target, typed_counts
+from polars_chibin.targets.base import Target, Weighting, typed_counts
 from polars_chibin.targets.classes import BinaryTarget, NoTarget
 from polars_chibin.validation import recall
 
@@ -59,17 +60,15 @@ class Evaluation:
         blocks, groups = [], self.sums.shape[1]
         for feature, own in self.each():
             sizes, sums, fitted = self.everyone[0, :, own], self.sums[..., own], feature.target
-            rows = self.everyone[-1, :, own].sum(axis=1, keepdims=True) + sum(
-                fitted.rows(fitted.totals)
-            )
+            rows = self.everyone[_rows_place(self.target.weighting), :, own].sum(
+                axis=1, keepdims=True
+            ) + sum(fitted.rows(fitted.totals))
             shares = evidence.shares(sizes), evidence.shares(feature.baseline)
             block = {
                 "count": typed_counts(sizes.sum(axis=1), self.whole),
                 "psi": evidence.iv(*shares, rows).sum(axis=1),
             }
-            if gain := self.target.gain_name:
-                block[gain] = self.target.columns(sums, self.whole)[gain].sum(axis=1)
-                block |= self.target.strength(sums, feature.scores) if fitted.score_name else {}
+            block |= self.target.strength(sums, feature.scores if fitted.score_name else None)
             blocks.append(block)
         place, group = np.indices((len(self.features), groups)).reshape(2, -1)
         names = pl.Series(list(self.features), dtype=pl.String)[place]
@@ -145,12 +144,18 @@ def _check_direction(found: Evaluation) -> None:
         )
 
 
+def _rows_place(weighting: Weighting) -> int:
+    return -1 if weighting == "sampling" else 0
+
+
 def _labels(found: Groups) -> list[Label]:
     return [None if label != label else label for label in found.keys.to_series(-1)]
 
 
 def count(features: Mapping[str, Feature], source: Source, event: Label, by: By) -> Evaluation:
     whole = source.inspect()[1]
+    source = recall.with_fitted_kind(features, source).prepared()
+    source.inspect()
     keys = [] if by is None else [by] if isinstance(by, str | pl.Expr) else list(by)
     for key in keys:
         describe("by", key, source.schema)
@@ -180,7 +185,7 @@ def count(features: Mapping[str, Feature], source: Source, event: Label, by: By)
     np.add.at(sums, (classes, groups), found.sums)
     sums = np.moveaxis(sums, 2, 0)  # statistic, class, group, bin
     labelled = sums[:, :-1].reshape(-1, *sums.shape[2:])
-    unlabelled = found.sums[classes < 0, -1, : sizes[0]].sum()
+    unlabelled = found.sums[classes < 0, _rows_place(source.weighting), : sizes[0]].sum()
     target = replace(target, weighting=source.weighting)
     return Evaluation(features, table, target, labelled, sums.sum(axis=1), whole, unlabelled)
 
@@ -189,6 +194,9 @@ def _classes(
     features: Mapping[str, Feature], source: Source, labels: set[Label], event: Label
 ) -> tuple[Target, dict[Label, int]]:
     """Match a sample's labels to classes. It may lack some, or have no label at all."""
+    assert source.target is not None
+    if isinstance(source.target, Continuous | Poisson):
+        return source.target.target([True], event)[0], {True: 0}
     target = max((feature.target for feature in features.values()), key=lambda t: len(t.classes))
     if len(names := target.classes) > 2:
         if strange := sorted(label for label in labels if str(label) not in names):

@@ -38,7 +38,7 @@ def screen(
     reasons = {
         feature.name: f"IV {feature.gain:.4g} is under {min_iv:g}"
         for feature in ranked
-        if min_iv is not None and feature.gain < min_iv
+        if min_iv is not None and feature.target.gain_name == "iv" and feature.gain < min_iv
     }
     for feature in ranked:
         if alpha is not None and (p := feature.p_value or 0) >= alpha:
@@ -75,7 +75,9 @@ class _Correlations(Accumulator):
     """Weighted sums of the products of each pair among a column of ones and the scores."""
 
     def __init__(self, scores: Sequence[Floats]) -> None:
-        self.scores, self.moments = scores, np.zeros((len(scores) + 1,) * 2)
+        # Means may be large and close together, and their scale does not matter.
+        self.scores = [(each - each.mean()) / (np.ptp(each) or 1) for each in scores]
+        self.moments = np.zeros((len(scores) + 1,) * 2)
 
     def add(self, block: Block) -> None:
         values, weights = np.ones((len(self.moments), block.rows)), block.addends[0]

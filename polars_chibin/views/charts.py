@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import polars as pl
 
 from polars_chibin.bins import tables
 from polars_chibin.bins.feature import Feature
 from polars_chibin.errors import require_choice, require_extra
-from polars_chibin.views.display import printable
+from polars_chibin.views.display import printable, strength
 
 if TYPE_CHECKING:
     import altair as alt
 
-Line: TypeAlias = Literal["bad_rate", "woe"]
+Line: TypeAlias = Literal["bad_rate", "woe", "mean"]
 Spec: TypeAlias = dict[str, Any]
 
 _GOOD, _BAD, _INK, _SHADE = "#9ec1de", "#e4704f", "#22303c", "#eeeeee"
@@ -27,10 +27,11 @@ def chart(spec: Spec) -> alt.TopLevelMixin:
     return altair.Chart.from_dict(spec, validate=True)  # type: ignore[no-any-return]
 
 
-def feature_spec(feature: Feature, line: Line = "bad_rate") -> Spec:
+def feature_spec(feature: Feature, line: Line | None = None) -> Spec:
     """Draw classes as stacked bars and the line over them. Bins that are not regular are shaded."""
-    require_choice("line", line, get_args(Line))
     table = tables.table([feature])
+    lines = ["mean"] if feature.target.score_name == "mean" else ["bad_rate", "woe"]
+    require_choice("line", line := line or lines[0], lines)  # type: ignore[assignment]
     classes = feature.target.classes
     rows = table.to_dicts()
     bars = [
@@ -45,9 +46,7 @@ def feature_spec(feature: Feature, line: Line = "bad_rate") -> Spec:
         "scale": {"domain": table["bin"].to_list()},
         "axis": {"labelAngle": -30, "labelLimit": 150},
     }
-    colours = {"domain": list(classes)} | (
-        {"range": [_GOOD, _BAD]} if feature.target.score_name else {}
-    )
+    colours = {"domain": list(classes)} | ({"range": [_GOOD, _BAD]} if len(classes) <= 2 else {})
     layers: list[Spec] = [
         {
             "transform": [{"filter": "datum.kind != 'regular'"}],
@@ -60,16 +59,18 @@ def feature_spec(feature: Feature, line: Line = "bad_rate") -> Spec:
             "encoding": {
                 "x": x,
                 "y": {"field": "rows", "type": "quantitative", "axis": {"grid": False}},
-                "color": {"field": "class", "type": "nominal", "scale": colours, "title": None},
+                "color": {"field": "class", "type": "nominal", "scale": colours, "title": None}
+                | ({"legend": None} if len(classes) == 1 else {}),
             },
         },
     ]
     title = printable(feature.name)
     if feature.target.score_name:
-        title += f"  (IV {feature.gain:.3f})"
+        title += strength(feature, "  ({})", 3)
         axis = {"orient": "right"} | (_PERCENT if line == "bad_rate" else {})
-        name = "bad rate" if line == "bad_rate" else "WOE"
-        y = {"field": line, "type": "quantitative", "title": name, "axis": axis}
+        name = {"bad_rate": "bad rate", "woe": "WOE"}.get(str(line), "mean")
+        y: Spec = {"field": line, "type": "quantitative", "title": name, "axis": axis}
+        y |= {"scale": {"zero": line != "mean"}}
         path = {
             "transform": [{"filter": "datum.kind == 'regular'"}],
             "mark": {"type": "line", "color": _INK},
@@ -96,7 +97,13 @@ def ranking_spec(features: Mapping[str, Feature]) -> Spec:
         "data": {"values": [{"feature": printable(f.name), "iv": f.gain} for f in ranked]},
         "mark": {"type": "bar", "color": _GOOD, "tooltip": True},
         "encoding": {
-            "x": {"field": "iv", "type": "quantitative", "title": "IV"},
+            "x": {
+                "field": "iv",
+                "type": "quantitative",
+                "title": "share explained"
+                if ranked and ranked[0].target.gain_name == "explained"
+                else "IV",
+            },
             "y": {
                 "field": "feature",
                 "type": "nominal",
@@ -111,7 +118,7 @@ def ranking_spec(features: Mapping[str, Feature]) -> Spec:
 def drift_spec(evaluated: pl.DataFrame) -> Spec:
     """Draw one feature's shares, and bad rates if known, by group: the table's second column."""
     by = evaluated.columns[1]
-    measures = [name for name in ("share", "bad_rate") if name in evaluated.columns]
+    measures = [name for name in ("share", "bad_rate", "mean") if name in evaluated.columns]
     used = evaluated.filter(pl.col("count").sum().over("index") > 0)
     values = used.select(
         "index", "bin", *measures, group=pl.nth(1).cast(pl.String).fill_null("null")
@@ -144,7 +151,7 @@ def drift_spec(evaluated: pl.DataFrame) -> Spec:
                     "field": name,
                     "type": "quantitative",
                     "title": name.replace("_", " "),
-                    "axis": _PERCENT,
+                    "axis": {} if name == "mean" else _PERCENT,
                 }
             }
             | ({"order": {"field": "index", "type": "ordinal"}} if name == "share" else {}),

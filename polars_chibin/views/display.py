@@ -7,8 +7,10 @@ from typing import Any
 
 import polars as pl
 
+from polars_chibin.bins.feature import Feature
+
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_PERCENTAGES = {"share", "bad_rate", "missing_share", "fitted_share"}
+_PERCENTAGES = {"share", "bad_rate", "missing_share", "fitted_share", "explained"}
 
 
 def text_table(table: pl.DataFrame) -> str:
@@ -37,6 +39,14 @@ def html_table(table: pl.DataFrame, links: dict[str, str] | None = None) -> str:
         columns.append([head, *(f'<td style="text-align:{align}">{cell}</td>' for cell in cells)])
     head, *body = (f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True))
     return f"<table><thead>{head}</thead><tbody>{''.join(body)}</tbody></table>"
+
+
+def strength(feature: Feature, form: str, digits: int) -> str:
+    """Put a feature's IV or share explained, if it has one, in a form such as ": {}"."""
+    if feature.target.gain_name is None:
+        return ""
+    is_iv, gain = feature.target.gain_name == "iv", feature.gain
+    return form.format(f"IV {gain:.{digits}f}" if is_iv else f"{gain:.{digits - 2}%} explained")
 
 
 def printable(text: str) -> str:

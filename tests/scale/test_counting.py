@@ -127,3 +127,20 @@ except KeyboardInterrupt:
     print("stopped", len(block.lazy().chibin.fit(target="bad")))
 """
     assert python(code) == "stopped 8"
+
+
+@quiet
+@pytest.mark.parametrize("shape", [*SHAPES, "with NaN", "small"])
+def test_amounts_follow_their_rows_through_the_sort(shape):
+    rng = np.random.default_rng(0)
+    odd = {
+        "with NaN": rng.choice([np.nan, -np.nan, -0.0, 0, 1.5], ROWS),
+        "small": rng.integers(-99, 99, ROWS, np.int8),
+    }
+    x = odd[shape] if shape in odd else SHAPES[shape](rng)
+    frame = pl.DataFrame({"x": x, "y": rng.integers(0, 1000, ROWS)})
+    bins = frame.chibin.fit(target=cb.Continuous("y"), method=textbook(alpha=None, prebins=100))
+    means = frame.group_by(bins.index()).agg(pl.mean("y")).sort("x_index")["y"]
+    assert bins.table().filter(pl.col("count") > 0)["mean"].to_list() == pytest.approx(
+        means, rel=1e-13
+    )

@@ -49,7 +49,11 @@ def test_a_doubtful_target_is_an_error_that_lists_labels(labels, event, message)
 
 def test_a_label_that_first_comes_late_is_found():
     frame = pl.DataFrame({"x": 1, "bad": [0, 1] * 300_000 + [2]})
-    assert fit_x(frame).table().select("0", "1", "2").row(0) == (300_000, 300_000, 1)
+    assert frame.chibin.fit(target=cb.Classes("bad")).table().select("0", "1", "2").row(0) == (
+        300_000,
+        300_000,
+        1,
+    )
 
 
 def test_rows_without_a_target_are_left_out_and_counted():

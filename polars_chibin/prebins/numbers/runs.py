@@ -11,6 +11,7 @@ import numpy as np
 from polars_chibin.arrays import Floats, Indices, Stored
 from polars_chibin.dtypes import Ordered
 from polars_chibin.prebins.numbers.histogram import Spans, ranks
+from polars_chibin.prebins.numbers.sorting import sort_with_order
 from polars_chibin.scan.blocks import Addends, take, total
 from polars_chibin.scan.labels import Label
 
@@ -28,7 +29,10 @@ class Run(NamedTuple):
     @classmethod
     def of(cls, values: Stored, addends: Addends = (None,)) -> Run:
         if any(addend is not None for addend in addends):
-            return cls(values, addends).take(values.argsort())
+            order, values = sort_with_order(values)
+            return cls(
+                values, tuple(a if a is None else a.take(order, mode="wrap") for a in addends)
+            )
         if values.dtype == np.int64 and len(values) > _LONG and _fit_32_bits(values):
             narrow = values.astype(np.int32)  # sorts twice as fast
             narrow.sort()
