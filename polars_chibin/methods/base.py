@@ -176,6 +176,8 @@ def pool(sums: Floats, boundaries: Iterable[int]) -> Floats:
     """Add up the last axis of `sums` between boundaries, which may repeat."""
     edges = np.array([0, *boundaries, sums.shape[-1]])
     filled = edges[1:] > edges[:-1]
+    if filled.all():
+        return np.add.reduceat(sums, edges[:-1], axis=-1)
     pooled = np.zeros((*sums.shape[:-1], len(filled)))
     if sums.shape[-1]:
         pooled[..., filled] = np.add.reduceat(sums, edges[:-1][filled], axis=-1)

@@ -6,12 +6,14 @@ import heapq
 import math
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, takewhile
+from itertools import accumulate
+
+import numpy as np
 
 from polars_chibin.errors import require_choice
 from polars_chibin.methods import checks
-from polars_chibin.methods.base import Choice, Prebins, Table
-from polars_chibin.methods.chain import Chain, Merge, added, replay
+from polars_chibin.methods.base import Choice, Prebins, Table, pool
+from polars_chibin.methods.chain import Chain, Merge, replay
 from polars_chibin.methods.limits import Floor, Limited, Limits, Trend
 from polars_chibin.methods.trend import first_tie, violations
 from polars_chibin.notes import Note
@@ -80,13 +82,11 @@ class ChiMerge(Limited):
 
     def choose(self, table: Table) -> Choice:
         limits, make_test = Limits.of(self, table), partial(table.target.test, self.statistic)
-        ends, runs = _fill_ends(table, limits), []
-        for dropped in violations(table.target, table.bins(ends.boundaries), limits.trend):
+        ends, runs, test = _fill_ends(table, limits), [], make_test()
+        for dropped in violations(table.target, pool(table.sums, ends.boundaries), limits.trend):
             run = ends.without([(ends.boundaries[i - 1], "trend") for i in dropped])
-            runs.append(self._finish(run, table, limits, make_test()))
-        best = runs[0]
-        if len(runs) > 1:  # rounding decides nothing, so the first of equal gains wins
-            best = max(runs, key=lambda run: round(table.gain(run.boundaries), 13))
+            runs.append(self._finish(run, table, limits, test))
+        best = runs[0] if len(runs) == 1 else _highest_gain(table, runs)
         # Where no way leaves a split, the one that came furthest names the limit in its way.
         last = max(
             (run.merges[-1][1] for run in runs if run.merges), key=_ORDER.index, default="alpha"
@@ -105,13 +105,12 @@ class ChiMerge(Limited):
             for floor in limits.floors:
                 _merge_small(chain, table.target, test, floor)
             self._merge_alike(chain, test, limits)
+            bins = chain.bins()
             # A merge across a turn can leave two neighbours with one rate, and one that brings in a
             # heavy row can leave fewer effective rows than there were.
             if turns and (tie := first_tie(table.target, chain)):
                 chain.merge(tie, "trend")
-            elif len(chain) == 1 or not any(
-                f.lacks(b) for f in limits.floors for b in chain.bins()
-            ):
+            elif len(bins) == 1 or not any(f.lacks(b) for f in limits.floors for b in bins):
                 break
         return run.without([(run.boundaries[i - 1], reason) for i, reason in chain.merges])
 
@@ -135,19 +134,30 @@ class _Run:
     merges: list[Merge]
 
     def without(self, merges: list[Merge]) -> _Run:
-        gone = {boundary for boundary, _ in merges}
+        gone = dict(merges)
         return _Run([kept for kept in self.boundaries if kept not in gone], self.merges + merges)
 
 
 def _fill_ends(table: Table, limits: Limits) -> _Run:
     """Grow the end bins until they hold enough. No answer could keep these boundaries."""
-    bins, reasons = table.bins(), dict[int, str]()
+    n, reasons = len(table), dict[int, str]()
+    firsts, lasts = table.sums.cumsum(axis=1), table.sums[:, ::-1].cumsum(axis=1)
     for floor in limits.floors:
-        first = takewhile(floor.lacks, accumulate(bins[:-1], added))
-        last = takewhile(floor.lacks, accumulate(bins[:0:-1], added))
-        for boundary, _ in (*enumerate(first, 1), *zip(range(len(bins))[::-1], last, strict=False)):
+        # How many pre-bins at each end are together still too few.
+        first, last = (
+            int(np.append(np.broadcast_to(floor.lacks(sums), n)[:-1], False).argmin())
+            for sums in (firsts, lasts)
+        )
+        for boundary in (*range(1, first + 1), *range(n - 1, n - 1 - last, -1)):
             reasons.setdefault(boundary, floor.option)
-    return _Run(list(range(1, len(bins))), []).without(list(reasons.items()))
+    return _Run(list(range(1, n)), []).without(list(reasons.items()))
+
+
+def _highest_gain(table: Table, runs: list[_Run]) -> _Run:
+    """Pick the first of the best runs. Rounding decides nothing."""
+    bins = np.hstack([pool(table.sums, run.boundaries) for run in runs])
+    starts = [0, *accumulate(len(run.boundaries) + 1 for run in runs[:-1])]
+    return runs[int(np.add.reduceat(table.target.gain(bins), starts).round(13).argmax())]
 
 
 def _merge_small(chain: Chain, target: Target, test: Test, floor: Floor) -> None:

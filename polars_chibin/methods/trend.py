@@ -1,30 +1,29 @@
 """The merges that make a rate follow a trend, by pooling adjacent violators."""
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from collections.abc import Iterator
+from itertools import count, groupby, pairwise
 
 import numpy as np
 
 from polars_chibin.arrays import Floats
 from polars_chibin.methods.chain import Chain
 from polars_chibin.methods.limits import Trend
-from polars_chibin.targets.base import Sums, Target
+from polars_chibin.targets.base import Target
+from polars_chibin.targets.evidence import quotient
 
 # Turns to try for a peak or a valley. Trying each of many more would take quadratic time.
 _MAX_TURNS = 256
 _SHAPES = {(1,): "ascending", (-1,): "descending", (1, -1): "peak", (-1, 1): "valley"}
 
-Rates = Sequence[tuple[float, float]]  # each as its numerator and denominator
 
-
-def violations(target: Target, bins: Sequence[Sums], trend: Trend | None) -> Iterator[list[int]]:
+def violations(target: Target, sums: Floats, trend: Trend | None) -> Iterator[list[int]]:
     """List, for each way to follow `trend`, the boundaries that must go, in order."""
     if trend is None:
         yield []
         return
-    rates = [target.rate_terms(sums) for sums in bins]
-    upside_down = [(-above, below) for above, below in rates]
+    above, below = target.rate_terms(sums)
+    rates, upside_down = np.array([above, below]), np.array([-above, below])
     if trend in ("ascending", "monotonic"):
         yield _rising(rates, target.tolerance)[0]
     if trend in ("descending", "monotonic"):
@@ -42,31 +41,36 @@ def trend_of(target: Target, sums: Floats) -> str | None:
 
 def first_tie(target: Target, chain: Chain) -> int | None:
     """Find a boundary between two bins of one rate."""
-    for left, right in pairwise(chain.starts()):
-        if abs(target.rate(chain.sums[left]) - target.rate(chain.sums[right])) <= target.tolerance:
-            return right
-    return None
+    starts = chain.starts()
+    rates = [quotient(*target.rate_terms(chain.sums[start])) for start in starts]
+    steps = zip(starts[1:], pairwise(rates), strict=True)
+    return next((start for start, (a, b) in steps if abs(a - b) <= target.tolerance), None)
 
 
-def _rising(rates: Rates, tolerance: float) -> tuple[list[int], list[int]]:
-    """List the boundaries to drop for a rising rate, and how many go for each prefix."""
-    kept: list[tuple[int, float, float, float]] = []  # where a bin starts, its terms and its rate
-    dropped, done = [], [0]
-    for start, (above, below) in enumerate(rates):
+def _rising(rates: Floats, tolerance: float) -> tuple[list[int], list[int]]:
+    """List the boundaries to drop for a rising rate, and how many go for each prefix.
+
+    `rates` has a row of numerators and one of denominators.
+    """
+    kept: list[tuple[int, float, float, float]] = []  # a bin's start and terms, and the rate before
+    dropped, done, last = [], [0], -math.inf
+    for start, above, below in zip(count(), *rates.tolist()):
         # A bin without exposure has no rate, so it fits no trend by itself.
-        while kept and (not below or kept[-1][3] >= above / below - tolerance):
+        while kept and (not below or last >= above / below - tolerance):
             dropped.append(start)
-            start, more_above, more_below, _ = kept.pop()
-            above, below = above + more_above, below + more_below
-        kept.append((start, above, below, above / below if below else math.inf))
+            start, more_above, more_below, last = kept.pop()
+            above += more_above
+            below += more_below
+        kept.append((start, above, below, last))
+        last = above / below if below else math.inf
         done.append(len(dropped))
     return dropped, done
 
 
-def _peaks(rates: Rates, tolerance: float) -> Iterator[list[int]]:
-    n = len(rates)
+def _peaks(rates: Floats, tolerance: float) -> Iterator[list[int]]:
+    n = rates.shape[1]
     left, left_done = _rising(rates, tolerance)
-    mirrored, right_done = _rising(rates[::-1], tolerance)
+    mirrored, right_done = _rising(rates[:, ::-1], tolerance)
     right = [n - boundary for boundary in mirrored]
     seen = set()
     for turn in np.linspace(n, 0, min(n, _MAX_TURNS) + 1).round().astype(int).tolist():

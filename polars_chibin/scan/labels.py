@@ -93,7 +93,7 @@ def label_masks(target: pl.Series) -> dict[Label, pl.Series]:
         if target.dtype.is_float():
             target = target.fill_nan(None)
         masks = {}
-        found = _labels(target.head(1000))
+        found = [0, 1] if target.dtype.is_integer() else _labels(target.head(1000))
         while True:  # comparing with a few known labels is far quicker than hashing every row
             check_label_count({*masks, *found})
             masks |= {label: target == label for label in found}

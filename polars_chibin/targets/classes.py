@@ -119,7 +119,8 @@ class BinaryTarget(ClassTarget):
     scarce: ClassVar[str] = "of a class"
 
     def scarcest(self, sums: Sums) -> Any:
-        return np.minimum(*self.effective_rows(sums))
+        goods, bads = self.effective_rows(sums)
+        return goods * (goods < bads) + bads * (bads <= goods)  # `np.minimum` is slow on numbers
 
     def rate_terms(self, sums: Sums) -> tuple[Any, Any]:
         return sums[1], sums[0] + sums[1]
