@@ -1,4 +1,4 @@
-"""Names for the kinds of numpy array that the library passes around, and running sums."""
+"""Names for the kinds of numpy array that the library passes around, and sums of them."""
 
 from typing import Any, TypeAlias
 
@@ -18,3 +18,8 @@ def running(sums: Floats) -> Floats:
     before = np.zeros((*sums.shape[:-1], sums.shape[-1] + 1))
     sums.cumsum(axis=-1, out=before[..., 1:])
     return before
+
+
+def sum_by(places: Any, values: Any, size: int) -> Floats:
+    """Add up the values that share a place, for each of `size` places."""
+    return np.bincount(places, values, size).astype(np.float64, copy=False)

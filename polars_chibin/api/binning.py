@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ from polars_chibin.api.scorecard import Scorecard
 from polars_chibin.bins import edits, tables
 from polars_chibin.bins.expressions import Output, output_name, outputs, transform
 from polars_chibin.bins.feature import Feature
-from polars_chibin.errors import ChibinError, listing, require_names, unknown_name, warn
+from polars_chibin.errors import ChibinError, require_names, unknown_name
 from polars_chibin.export import saved
 from polars_chibin.export.sql import Writer
 from polars_chibin.export.writing import FilePath
@@ -24,12 +24,14 @@ from polars_chibin.fitting.options import RunOptions, SampleOptions, source_of
 from polars_chibin.methods.base import Method
 from polars_chibin.methods.consistency import inconsistency
 from polars_chibin.scan.frames import FrameT, Input, Rows
-from polars_chibin.scan.group_sums import CellSums
+from polars_chibin.scan.group_sums import GroupSums
 from polars_chibin.scan.outcomes import Repeats, TargetInput
-from polars_chibin.scorecard import scaling
+from polars_chibin.scorecard import scaling, training
+from polars_chibin.scorecard.points import Points
+from polars_chibin.scorecard.records import Term
 from polars_chibin.validation import samples, screening
-from polars_chibin.validation.recall import with_fitted_weights
-from polars_chibin.validation.samples import By
+from polars_chibin.validation.groups import By
+from polars_chibin.validation.recall import outcomes, with_fitted_weights
 from polars_chibin.views import charts, display, report
 
 if TYPE_CHECKING:
@@ -252,9 +254,9 @@ class Binning(Mapping[str, FeatureBins]):
         source = source_of(frame, target, {"weight": weight, **options})
         if any(feature.target.noun != "classes" for feature in self._features.values()):
             raise ChibinError("inconsistency needs bins that were fitted on classes")
-        source = with_fitted_weights(self._features, source)
+        source = with_fitted_weights(outcomes(self._features), source)
         source.inspect()
-        return inconsistency(samples.scan_bins(self._features, source, CellSums)[1])
+        return inconsistency(samples.scan_bins(self._features, source, GroupSums).by_class()[1])
 
     def screen(
         self,
@@ -281,6 +283,54 @@ class Binning(Mapping[str, FeatureBins]):
         source = source_of(frame, None, {"weight": weight, **options})
         return screening.screen(self._features, source, min_iv, max_psi, max_corr, alpha)
 
+    def fit_scorecard(
+        self,
+        frame: Rows,
+        *,
+        select: Literal["stepwise"] | None = "stepwise",
+        keep: str | Iterable[str] = (),
+        max_features: int | None = None,
+        alpha: float = 0.05,
+        max_vif: float = 5,
+        points: float = 600,
+        odds: float = 50,
+        pdo: float = 20,
+        decimals: int = 0,
+        target: TargetInput | None = None,
+        **options: Unpack[SampleOptions],
+    ) -> Scorecard:
+        """Select features, regress bad on their WOE, and scale the model into points.
+
+        Parameters
+        ----------
+        frame
+            The training rows, as for `fit`.
+        select
+            With `"stepwise"`, each feature of the card is more than noise, and has a negative
+            coefficient, a p-value under `alpha` and a VIF of at most `max_vif`. No other could join
+            without breaking one of these. `None` takes all but constant and collinear features.
+        keep
+            Features to take whatever their figures.
+        max_features
+            The most features that selection may take.
+        points, odds, pdo, decimals
+            The scale, as for `scorecard`.
+        target, **options
+            As for `evaluate`. The target, event and weights default to the fit's.
+
+        Examples
+        --------
+        >>> loans = cb.datasets.loans(20_000)
+        >>> bins = loans.chibin.fit(target="bad", special={"income": [-1]})
+        >>> list(bins.fit_scorecard(loans, max_features=2).bins)
+        ['utilization', 'late_payments']
+        """
+        scale = scaling.Scale.of(points, odds, pdo, decimals)
+        criteria = training.Criteria(select, keep, max_features, alpha, max_vif)
+        source, event = source_of(frame, target, options), options.get("event")
+        trained = training.train(self._features, source, event, criteria, scale)
+        return Scorecard(self.select(trained.points.rules), *trained)
+
     def scorecard(
         self,
         coefficients: Mapping[str, float] | ArrayLike,
@@ -290,13 +340,13 @@ class Binning(Mapping[str, FeatureBins]):
         pdo: float = 20,
         decimals: int = 0,
     ) -> Scorecard:
-        """Scale a logistic regression that predicts bad from the WOE columns.
+        """Scale a logistic regression of bad on the WOE columns that was fitted elsewhere.
 
         Parameters
         ----------
         coefficients
             One for each feature: in order, or by the name of the feature or of its WOE column. They
-            should be negative, and a positive one gets a warning.
+            should be negative: a positive one gets a warning, and all being positive is an error.
         intercept
             The regression's intercept. It is spread evenly over the features.
         points, odds
@@ -314,12 +364,16 @@ class Binning(Mapping[str, FeatureBins]):
         units = scale.spread(
             constant, {n: beta * self._features[n].woe for n, beta in betas.items()}
         )
-        if wrong := [name for name, beta in betas.items() if beta > 0]:
-            warn(
-                f"the coefficient of {listing(wrong)} is positive, so safer bins get fewer points; "
-                "a model that predicts bad from WOE should have negative ones"
+        if min(betas.values()) >= 0 < max(betas.values()):
+            raise ChibinError(
+                "every coefficient is positive, so this model predicts good; fit it to predict "
+                "bad, or change the sign of the coefficients and the intercept"
             )
-        return Scorecard(self, scale, constant, betas, units)
+        training.warn_of_signs(betas)
+        rules = {name: feature.rule for name, feature in self._features.items()}
+        return Scorecard(
+            self, Points(rules, units, scale), tuple(map(Term, [constant, *betas.values()]))
+        )
 
     def to_sql(self, dialect: str, output: Output | None = None) -> dict[str, str]:
         """Map each output column's name to a CASE expression. Needs the extra `sql`.

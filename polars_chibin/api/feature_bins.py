@@ -20,7 +20,8 @@ from polars_chibin.methods.consistency import inconsistency
 from polars_chibin.notes import Note
 from polars_chibin.scan.frames import Input, Rows
 from polars_chibin.scan.outcomes import TargetInput
-from polars_chibin.validation.samples import By, Evaluation, evaluate
+from polars_chibin.validation.groups import By
+from polars_chibin.validation.samples import Evaluation, evaluate
 from polars_chibin.views import charts, display
 from polars_chibin.views.charts import Line
 

@@ -199,5 +199,4 @@ def load(path: FilePath, kind: type[Any] | None = None) -> Binning | Scorecard:
 
 
 def _build(features: dict[str, Feature], document: dict[str, Any]) -> Binning | Scorecard:
-    bins = Binning._of(features)
-    return Scorecard._load(bins, document["scorecard"]) if "scorecard" in document else bins
+    return Scorecard._load(features, document) if "scorecard" in document else Binning._of(features)

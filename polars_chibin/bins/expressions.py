@@ -12,7 +12,7 @@ from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.labels import labels_of
 from polars_chibin.bins.rule import Rule
 from polars_chibin.dtypes import Domain, Ordered, scoring_domain
-from polars_chibin.errors import ChibinError, listing, require_choice, require_names
+from polars_chibin.errors import ChibinError, listing, require_choice, require_names, warn
 from polars_chibin.scan.frames import STREAMED_ROWS, Frame, FrameT, expression, require_frame
 
 Output: TypeAlias = Literal["woe", "mean", "cut", "index"]
@@ -103,7 +103,7 @@ class Lookup:
             edges = pl.Series(list(tops), dtype=dtype)
             place = stored.bin_intervals(edges, labels=False, right_closed=True)
             results = self.results.gather([*tops.values(), missing])
-            result = _pick(results, place.fill_null(len(tops)))
+            result = pick(results, place.fill_null(len(tops)))
         for condition, index in reversed(branches):
             result = pl.when(condition).then(self._result(index)).otherwise(result)
         return result
@@ -113,13 +113,13 @@ class Lookup:
         place = domain.position(column, list(levels), strict=self.strict).cast(pl.UInt32)
         missing = pl.when(domain.is_missing(column)).then(len(levels)).otherwise(len(levels) + 1)
         results = self.results.gather([*levels.values(), *(index for _, index in others)])
-        return _pick(results, place.fill_null(missing.cast(pl.UInt32)))
+        return pick(results, place.fill_null(missing.cast(pl.UInt32)))
 
     def _result(self, index: int) -> pl.Expr:
         return pl.lit(self.results[index], self.results.dtype)
 
 
-def _pick(results: pl.Series, place: pl.Expr) -> pl.Expr:
+def pick(results: pl.Series, place: pl.Expr) -> pl.Expr:
     # Unlike `gather` on a Series, this is elementwise to the optimiser, so filters push through.
     return pl.lit(results.to_list(), pl.List(results.dtype)).list.get(place)
 
@@ -144,26 +144,46 @@ def check_columns(rules: Iterable[Rule], frame: Frame) -> None:
         scoring_domain(rule.column, rule.domain, schema[rule.column])
 
 
-def transform(rules: Sequence[Rule], frame: FrameT, columns: list[pl.Expr]) -> FrameT:
+def transform(
+    rules: Sequence[Rule], frame: FrameT, columns: list[pl.Expr], *, warn_of_unseen: bool = True
+) -> FrameT:
     """Add `columns`, which apply `rules`, with errors in the library's words."""
     check_columns(rules, frame)
     if isinstance(frame, pl.LazyFrame):
         return frame.with_columns(columns)
+    watched: list[Rule] = [rule for rule in rules if rule.categorical and warn_of_unseen]
+    marks = [_is_unseen(rule).alias(f"\0unseen {place}") for place, rule in enumerate(watched)]
+    found: list[pl.Series]
     try:
         if frame.height < STREAMED_ROWS:
-            return frame.with_columns(columns)
-        return frame.with_columns(frame.lazy().select(columns).collect().get_columns())
+            found = frame.select(*columns, *marks).get_columns()
+        else:
+            found = frame.lazy().select(*columns, *marks).collect().get_columns()
     except pl.exceptions.InvalidOperationError:
         check_levels(rules, frame)
         raise
+    for place, rule in enumerate(watched):
+        _warn_of_unseen(frame.get_column(rule.column).filter(found[len(columns) + place]))
+    return frame.with_columns(found[: len(columns)])
+
+
+def _warn_of_unseen(levels: pl.Series) -> None:
+    if len(levels):
+        warn(
+            f"column {levels.name!r} has levels not seen in training in {len(levels):,} rows, such "
+            f"as {listing(sorted({*levels.head(1000)})[:5])}; they are in its unseen bin"
+        )
+
+
+def _is_unseen(rule: Rule) -> pl.Expr:
+    return Lookup(rule, pl.Series([kind == "unseen" for kind in rule.kinds]), lenient=True).on()
 
 
 def check_levels(rules: Iterable[Rule], frame: Frame) -> None:
     """Raise for a level not seen in training where that is an error. This reads the rows."""
     for rule in rules:
         if rule.categorical and rule.unseen == "error":
-            is_unseen = pl.Series([kind == "unseen" for kind in rule.kinds])
-            rows = frame.lazy().filter(Lookup(rule, is_unseen, lenient=True).on())
+            rows = frame.lazy().filter(_is_unseen(rule))
             if levels := {*rows.select(expression(rule.column)).head(1000).collect().to_series()}:
                 raise ChibinError(
                     f"column {rule.column!r} has levels not seen in training, such as "

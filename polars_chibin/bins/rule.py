@@ -91,6 +91,10 @@ class Rule:
         return cls(conditions=conditions, bins=tuple(range(len(conditions))), **fields)
 
     @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,)
+
+    @property
     def categorical(self) -> bool:
         return self.conditions[-1].kind == "unseen"
 

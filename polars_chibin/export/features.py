@@ -36,21 +36,7 @@ def dump_feature(feature: Feature) -> dict[str, Any]:
     outcome, target, unlabelled = feature.outcome, feature.target, feature.unlabelled
     return {
         **_dump_rule(feature.rule),
-        "outcome": {
-            "kind": next(name for name, kind in _TARGETS.items() if type(target) is kind),
-            "classes": list(target.classes),
-            "target": outcome.column,
-            "expression": outcome.expression,
-            "event": outcome.event,
-            "good_label": outcome.good_label,
-            "weighting": target.weighting,
-            "weighted": outcome.weighted,
-            "weight": outcome.weight_column,
-            "whole": outcome.whole,
-            "exposed": outcome.exposed,
-            "exposure": outcome.exposure_column,
-            "origin": getattr(target, "origin", 0),
-        },
+        "outcome": dump_outcome(outcome),
         "sums": typed_counts(feature.sums, outcome.whole).tolist(),
         "unlabelled": None if unlabelled is None else unlabelled.tolist(),
         **({target.score_name: feature.scores.tolist()} if target.score_name else {}),
@@ -62,7 +48,7 @@ def dump_feature(feature: Feature) -> dict[str, Any]:
 
 
 def load_feature(saved: dict[str, Any]) -> Feature:
-    outcome = _load_outcome(typed(saved["outcome"], dict))
+    outcome = load_outcome(typed(saved["outcome"], dict))
     scored = outcome.target.score_name
     feature = Feature(
         rule=_load_rule(saved),
@@ -148,7 +134,26 @@ def _values(domain: Domain, saved: Any) -> tuple[Value, ...]:
     return values
 
 
-def _load_outcome(saved: dict[str, Any]) -> Outcome:
+def dump_outcome(outcome: Outcome) -> dict[str, Any]:
+    target = outcome.target
+    return {
+        "kind": next(name for name, kind in _TARGETS.items() if type(target) is kind),
+        "classes": list(target.classes),
+        "target": outcome.column,
+        "expression": outcome.expression,
+        "event": outcome.event,
+        "good_label": outcome.good_label,
+        "weighting": target.weighting,
+        "weighted": outcome.weighted,
+        "weight": outcome.weight_column,
+        "whole": outcome.whole,
+        "exposed": outcome.exposed,
+        "exposure": outcome.exposure_column,
+        "origin": getattr(target, "origin", 0),
+    }
+
+
+def load_outcome(saved: dict[str, Any]) -> Outcome:
     kind, classes = _TARGETS[saved["kind"]], typed_list(saved["classes"], str)
     require_choice("weighting", saved["weighting"], get_args(Weighting))
     own: dict[str, Any] = {}

@@ -10,7 +10,18 @@ from polars_chibin.export.json_types import typed, typed_list
 
 def from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     features = [_feature(saved) for saved in typed_list(document["features"], dict)]
-    return document | {"version": 2, "features": features}
+    document = document | {"version": 2, "features": features}
+    if "scorecard" not in document:
+        return document
+    card = typed(document["scorecard"], dict)
+    given = typed(card["coefficients"], dict)
+    coefficients = [card["intercept"], *(given[typed(each["name"], str)] for each in features)]
+    return document | {
+        "scorecard": card | {"remainder": 0},
+        "regression": [{"coefficient": c, "std_error": None, "vif": None} for c in coefficients],
+        "selection": [],
+        "training": None,
+    }
 
 
 def _feature(old: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from polars_chibin.prebins.base import Prebinned, Sample
 from polars_chibin.prebins.refining import prebin
 from polars_chibin.prebins.settings import Settings, naming_column
 from polars_chibin.scan.frames import column_name, require_frame
-from polars_chibin.scan.group_sums import CellSums
+from polars_chibin.scan.group_sums import GroupSums
 from polars_chibin.scan.labels import Label
 from polars_chibin.scan.passes import progress_bar, scan
 from polars_chibin.scan.source import Source
@@ -44,7 +44,7 @@ def fit_columns(source: Source, columns: Sequence[Settings], event: Label) -> di
     sample, prebinned = prebin(source, columns, event)
     for settings in columns:
         _check_target(settings, sample.target)
-    outcome = _outcome(source, sample, whole, event)
+    outcome = outcome_of(source, sample, whole, event)
     choices = _choose_jointly(source, columns, prebinned)
     each: Iterable[Settings] = columns
     if source.progress:
@@ -71,7 +71,7 @@ def fit_columns(source: Source, columns: Sequence[Settings], event: Label) -> di
     return {name: feature.with_missing_placed() for name, feature in features.items()}
 
 
-def _outcome(source: Source, sample: Sample, whole: bool, event: Label) -> Outcome:
+def outcome_of(source: Source, sample: Sample, whole: bool, event: Label) -> Outcome:
     """Describe the target. Its name and labels are kept, so that later calls cannot reverse it."""
     exposure = source.target.inputs.get("exposure") if source.target else None
     outcome = Outcome(
@@ -165,7 +165,7 @@ def _choose_jointly(
     choices: dict[str, Choice] = {}
     for method, rules in teams.items():
         indices, names = [Lookup.of_index(rule).on() for rule in rules], [r.column for r in rules]
-        cells, counts = scan(source, indices, [CellSums], require_frame)[0].result()
+        cells, counts = scan(source, indices, [GroupSums], require_frame)[0].by_class()
         tables = [prebinned[name].table for name in names]
         found = method.choose_all(tables, cells.to_numpy().astype(np.int32), counts)
         choices.update(zip(names, found, strict=True))

@@ -44,15 +44,16 @@ def refit(
     chosen = {name: features[name] for name in (features if methods is None else methods)}
     if not chosen:
         return {}
-    source = recall.with_fitted_kind(chosen, recall.with_fitted_target(chosen, source))
-    source = _in_fitted_widths(chosen, recall.with_fitted_weights(chosen, source, required=True))
+    before = recall.outcomes(chosen)
+    source = recall.with_fitted_kind(before, recall.with_fitted_target(before, source))
+    source = _in_fitted_widths(chosen, recall.with_fitted_weights(before, source, required=True))
     columns = [
         _settings(
             old.rule, _Same(old.rule) if methods is None else methods[name], source.schema[name]
         )
         for name, old in chosen.items()
     ]
-    event = recall.fitted_event(chosen, source, event)
+    event = recall.fitted_event(before, source, event)
     fitted = fit_columns(source, columns, event)
     for name, new in fitted.items():
         old = chosen[name]
@@ -62,7 +63,7 @@ def refit(
                 f"{listing(new.target.classes)}; filter the rows, or fit anew"
             )
         if new.outcome.event is not None:
-            recall.check_labels({name: old}, [new.outcome.good_label, new.outcome.event], event)
+            recall.check_labels([old.outcome], [new.outcome.good_label, new.outcome.event], event)
         fitted[name] = replace(
             _refreshed(old, new) if methods is None else new, reading=old.reading
         )

@@ -36,7 +36,7 @@ def prebin(
     source: Source, columns: Sequence[Settings], event: Label
 ) -> tuple[Sample, dict[str, Prebinned]]:
     first, counted = _count(source, columns, {})
-    sample, pending = _sample(source, first, event), columns
+    sample, pending = sample_of(source, first, event), columns
     done: dict[str, Prebinned] = {}
     for _ in range(_MAX_PASSES):
         finer = {}
@@ -91,7 +91,7 @@ def _check_types(columns: Sequence[Settings], frame: Frame) -> None:
             )
 
 
-def _sample(source: Source, totals: Totals, event: Label) -> Sample:
+def sample_of(source: Source, totals: Totals, event: Label) -> Sample:
     response = source.target
     target, labels = response.target(totals.labels, event) if response else (NoTarget(), [True])
     if not totals.labelled:

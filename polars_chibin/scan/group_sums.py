@@ -7,11 +7,13 @@ import polars as pl
 
 from polars_chibin.arrays import Floats
 from polars_chibin.errors import ChibinError
-from polars_chibin.scan.blocks import Block, total
+from polars_chibin.scan.blocks import Addends, Block, total
 from polars_chibin.scan.labels import Label, check_label_count
 from polars_chibin.scan.passes import Accumulator
+from polars_chibin.targets.classes import MAX_CLASSES
 
 MAX_CELLS = 50_000_000
+_LOOSE_ROWS = 20_000  # adding up fewer costs more in calls than it saves in memory
 
 
 class Totals(NamedTuple):
@@ -47,53 +49,75 @@ class ClassSums(Accumulator):
         return Totals(labels, sums, self.labelled, self.rows - self.labelled)
 
 
-class CellSums(Accumulator):
-    """The weight of each class in each combination of the columns' values that occurs."""
+class GroupSums(Accumulator):
+    """Sums for each label and each combination of the columns' values that occurs."""
 
     def __init__(self) -> None:
-        self.pieces: list[pl.DataFrame] = []  # the columns, the label and the weight
-        self.labels: set[Label] = set()
+        self.pieces: list[pl.DataFrame] = []
+
+    def keys(self, block: Block) -> list[pl.Series]:
+        return block.columns
 
     def add(self, block: Block) -> None:
-        assert block.labels is not None
-        self.labels.update(part.label for part in block.parts)
-        check_label_count(self.labels)
-        columns = {str(place): column for place, column in enumerate(block.columns)}
-        labels = block.labels.fill_nan(None) if block.labels.dtype.is_float() else block.labels
-        weights = np.ones(block.rows) if block.addends[0] is None else block.addends[0]
-        self._keep(pl.DataFrame({**columns, "label": labels, "weight": weights}).drop_nulls())
+        labels = (
+            pl.Series([True]).new_from_index(0, block.rows)
+            if block.labels is None
+            else block.labels
+        )
+        keys = {str(place): column for place, column in enumerate(self.keys(block))}
+        keys["label"] = labels.fill_nan(None) if labels.dtype.is_float() else labels
+        self._keep(sums_by(keys, block.addends))
 
     def merge(self, other: Self) -> None:
-        self.labels |= other.labels
         for piece in other.pieces:
             self._keep(piece)
 
     def compact(self) -> None:
         if not self.pieces:
             return
-        cells = pl.concat(self.pieces).group_by(self.pieces[0].columns[:-1]).sum()
-        if cells.height * (cells.width - 2 + len(self.labels)) > MAX_CELLS:
+        keys = self.pieces[0].columns[: self.pieces[0].columns.index("label") + 1]
+        if len(self.pieces) > 1:
+            self.pieces = [pl.concat(self.pieces, how="vertical_relaxed").group_by(keys).sum()]
+        labels, cells = self.pieces[0]["label"].drop_nulls().unique(), self.pieces[0].height
+        check_label_count(labels.head(MAX_CLASSES + 1).to_list())
+        if cells * (len(keys) - 1 + len(labels)) > MAX_CELLS:
             raise ChibinError(
-                f"the {cells.width - 2:,} features' bins occur in over {cells.height - 1:,} "
-                f"combinations, and combinations x (features + classes) may be at most "
-                f"{MAX_CELLS:,}; use fewer features, pre-bins or rows"
+                f"the rows fall in over {cells - 1:,} combinations of {len(keys) - 1:,} columns, "
+                f"and combinations x (columns + classes) may be at most {MAX_CELLS:,}; use "
+                "fewer features, pre-bins, groups or decimals"
             )
-        self.pieces = [cells]
 
-    def result(self) -> tuple[pl.DataFrame, Floats]:
-        """Give a row of values for each combination, and its weight in each class."""
-        if not self.labels:
-            raise ChibinError("there are no rows with a target")
+    def result(self) -> pl.DataFrame:
+        """Give the values, `label`, and each statistic."""
+        if not self.pieces:
+            raise ChibinError("there are no rows to count")
         self.compact()
-        keys, label = self.pieces[0].columns[:-2], pl.col("label")
+        return self.pieces[0]
+
+    def by_class(self) -> tuple[pl.DataFrame, Floats]:
+        """Give the values of each combination that has outcomes, and its weight in each class."""
+        cells = self.result().drop_nulls("label")
+        if cells.is_empty():
+            raise ChibinError("there are no rows with a target")
+        keys, labels = cells.columns[: cells.columns.index("label")], cells["label"].unique().sort()
         weights = {
-            f"_{k}": pl.col("weight") * (label == it) for k, it in enumerate(sorted(self.labels))
+            f"_{k}": pl.col("sum 0") * (pl.col("label") == it) for k, it in enumerate(labels)
         }
-        cells = self.pieces[0].lazy().select(*keys, **weights).group_by(keys).sum().collect()
+        cells = cells.lazy().select(*keys, **weights).group_by(keys).sum().collect()
         return cells.select(keys), cells.drop(keys).to_numpy()
 
     def _keep(self, piece: pl.DataFrame) -> None:
         self.pieces.append(piece)
         # Summing only once the rest is as long as the last sum keeps the work linear.
-        if sum(each.height for each in self.pieces[1:]) >= self.pieces[0].height:
+        if sum(each.height for each in self.pieces[1:]) >= max(self.pieces[0].height, _LOOSE_ROWS):
             self.compact()
+
+
+def sums_by(keys: dict[str, pl.Series], addends: Addends) -> pl.DataFrame:
+    """Group rows by `keys`, with a Float64 column `sum 0` onwards for each of the addends."""
+    named = {f"sum {place}": addend for place, addend in enumerate(addends)}
+    rows = pl.DataFrame(keys | {name: each for name, each in named.items() if each is not None})
+    sums = {
+        name: pl.len().cast(float) if each is None else pl.sum(name) for name, each in named.items()
+    }
+    return rows.group_by(*keys).agg(**sums)

@@ -1,9 +1,9 @@
-"""Scaling a logistic regression on WOE into points."""
+"""The scale between log odds and points."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -24,6 +24,7 @@ class Scale(NamedTuple):
     odds: float
     pdo: float
     decimals: int
+    remainder: float = 0.0  # what calibration could not put in the rounded points
 
     @classmethod
     def of(cls, points: float, odds: float, pdo: float, decimals: int) -> Scale:
@@ -41,9 +42,18 @@ class Scale(NamedTuple):
             raise ValueError("a bin's points must be finite, and under ten million")
         return tuple((points * 10**self.decimals).round().astype(np.int64).tolist())
 
-    def printed(self, units: Sequence[int]) -> pl.Series:
+    def printed(self, units: Any) -> pl.Series:
         whole = np.array(units, dtype=np.int64)
         return pl.Series(whole / 10**self.decimals if self.decimals else whole)
+
+    def log_odds_of_good(self, units: Any) -> Any:
+        """Turn scores, as numbers or as an expression, into the odds that they stand for."""
+        factor = math.log(2) / self.pdo
+        base = math.log(self.odds) + (self.remainder - self.points) * factor
+        return units * (factor / 10**self.decimals) + base
+
+    def probability(self, units: Any) -> Floats:
+        return 1 / (1 + np.exp(np.clip(self.log_odds_of_good(units), -700, 700)))  # type: ignore[no-any-return]
 
     def spread(self, intercept: float, terms: Mapping[str, Floats]) -> dict[str, tuple[int, ...]]:
         """Turn each bin's term in the log odds of bad into units. All share the intercept."""

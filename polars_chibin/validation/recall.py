@@ -1,24 +1,28 @@
 """Counting other rows as the fit's were counted: the same weights, and the same label as bad."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from polars_chibin.bins.feature import Feature, Outcome
 from polars_chibin.errors import ChibinError, listing, warn
-from polars_chibin.scan.labels import Label
+from polars_chibin.scan.labels import Label, bad_label
 from polars_chibin.scan.outcomes import Classes, Continuous, Poisson, Repeats, Response
 from polars_chibin.scan.source import Source
 from polars_chibin.targets.continuous import ContinuousTarget
 from polars_chibin.targets.poisson import PoissonTarget
 
-Features = Mapping[str, Feature]
+Outcomes = Sequence[Outcome]
 
 
-def with_fitted_target(features: Features, source: Source) -> Source:
+def outcomes(features: Mapping[str, Feature]) -> list[Outcome]:
+    return [feature.outcome for feature in features.values()]
+
+
+def with_fitted_target(fitted: Outcomes, source: Source) -> Source:
     """Supply the fit's target where none is given."""
-    targets = {f.outcome.column for f in features.values() if f.target.supervised}
+    targets = {outcome.column for outcome in fitted if outcome.target.supervised}
     if source.target is not None or not targets:
         return source
     if (column := targets.pop()) is None or targets:
@@ -26,16 +30,16 @@ def with_fitted_target(features: Features, source: Source) -> Source:
     return replace(source, target=Response(column))
 
 
-def with_fitted_kind(features: Features, source: Source) -> Source:
+def with_fitted_kind(fitted: Outcomes, source: Source) -> Source:
     """Read a bare target as the kind that was fitted, and refuse another kind."""
-    supervised = [feature for feature in features.values() if feature.target.supervised]
+    supervised = [outcome for outcome in fitted if outcome.target.supervised]
     if source.target is None or not supervised:
         return source
-    given, outcome = source.target, supervised[0].outcome
+    given, outcome = source.target, supervised[0]
     kinds: dict[type, type[Response]] = {ContinuousTarget: Continuous, PoissonTarget: Poisson}
-    kind, *others = {kinds.get(type(feature.target), Classes) for feature in supervised}
+    kind, *others = {kinds.get(type(each.target), Classes) for each in supervised}
     if others or type(given) not in (Response, kind):
-        nouns = " and ".join(sorted({feature.target.noun for feature in supervised}))
+        nouns = " and ".join(sorted({each.target.noun for each in supervised}))
         raise ChibinError(f"the bins were fitted on {nouns}; give a target of one such kind")
     if kind is not Poisson or not outcome.exposed or "exposure" in given.inputs:
         return source if type(given) is kind else replace(source, target=kind(given.column))
@@ -48,12 +52,11 @@ def with_fitted_kind(features: Features, source: Source) -> Source:
     return replace(source, target=Poisson(given.column, outcome.exposure_column))
 
 
-def with_fitted_weights(features: Features, source: Source, *, required: bool = False) -> Source:
+def with_fitted_weights(fitted: Outcomes, source: Source, *, required: bool = False) -> Source:
     """Supply the fit's weight column where none is given. If that cannot be, stop or warn."""
-    outcomes = [feature.outcome for feature in features.values()]
-    if source.weight is not None or not any(outcome.weighted for outcome in outcomes):
+    if source.weight is not None or not any(outcome.weighted for outcome in fitted):
         return source
-    (column, weighting), *others = {(o.weight_column, o.target.weighting) for o in outcomes}
+    (column, weighting), *others = {(o.weight_column, o.target.weighting) for o in fitted}
     if column is not None and column in source.schema and not others:
         return replace(source, weight=Repeats(column) if weighting == "repeats" else column)
     which = "that are not one named column" if others or column is None else f"in {column!r}"
@@ -67,18 +70,17 @@ def with_fitted_weights(features: Features, source: Source, *, required: bool = 
     return source
 
 
-def same_target(features: Features, source: Source) -> list[Outcome]:
+def same_target(fitted: Outcomes, source: Source) -> list[Outcome]:
     """List the outcomes that were fitted on the source's own target."""
     names = (None, None) if source.target is None else source.target.names
-    outcomes = (feature.outcome for feature in features.values())
-    return [o for o in outcomes if (o.column, o.expression) == names != (None, None)]
+    return [o for o in fitted if (o.column, o.expression) == names != (None, None)]
 
 
-def fitted_event(features: Features, source: Source, event: Label) -> Label:
+def fitted_event(fitted: Outcomes, source: Source, event: Label) -> Label:
     """Supply the fit's event for the same target, and ask for it where 1 was not bad."""
     if event is not None or source.target is None:
         return event
-    events = {outcome.event for outcome in same_target(features, source)}
+    events = {outcome.event for outcome in same_target(fitted, source)}
     if len(events) > 1:
         raise ChibinError(
             f"the features were fitted with events {listing(events)}; name the event",
@@ -87,23 +89,44 @@ def fitted_event(features: Features, source: Source, event: Label) -> Label:
     if events:
         return events.pop()
     is_flag = source.target.describe(source.schema)[0] == pl.Boolean
-    for fitted in (feature.outcome.event for feature in features.values()):
-        if fitted is False or (isinstance(fitted, int | float) and fitted != 1 and not is_flag):
+    for bad in (outcome.event for outcome in fitted):
+        if bad is False or (isinstance(bad, int | float) and bad != 1 and not is_flag):
             raise ChibinError(
-                f"the bins were fitted with {fitted!r} as bad, on another target; "
+                f"the bins were fitted with {bad!r} as bad, on another target; "
                 "name the bad one as event",
                 option="event",
             )
     return None
 
 
-def check_labels(features: Features, labels: Collection[Label], event: Label) -> None:
+def check_labels(fitted: Outcomes, labels: Collection[Label], event: Label) -> None:
     """Refuse a label that is neither the fit's good one nor its bad one. It may mean bad."""
-    for outcome in (feature.outcome for feature in features.values()):
-        fitted = [outcome.good_label, outcome.event]
-        if event is not None and event == outcome.event and not {*labels} <= {*fitted}:
+    for outcome in fitted:
+        known = [outcome.good_label, outcome.event]
+        if event is not None and event == outcome.event and not {*labels} <= {*known}:
             raise ChibinError(
                 f"the target has the labels {listing(sorted(labels))}, which are not among the "
-                f"fit's, {listing(fitted)}; mend them, or make the target Boolean, such as "
+                f"fit's, {listing(known)}; mend them, or make the target Boolean, such as "
                 "pl.col(...).is_in([...])"
             )
+
+
+def bad_among(fitted: Outcomes, source: Source, labels: Collection[Label], event: Label) -> Label:
+    """Find the bad label of a sample. It may lack bads, if its one label is the fit's good one."""
+    event = fitted_event(fitted, source, event)
+    check_labels(fitted, labels, event)
+    known = any(event == each.event and {*labels} <= {each.good_label} for each in fitted)
+    return bad_label(labels, event, known=known)
+
+
+def bad_is_assumed(fitted: Outcomes, source: Source, event: Label) -> bool:
+    """Tell whether 1 is taken for bad in a target other than the fit's, where it may mean good."""
+    return event is None and source.target is not None and not same_target(fitted, source)
+
+
+def reversal() -> ChibinError:
+    return ChibinError(
+        "this target is not the fit's, and with 1 or True as bad the safest bins would be the "
+        "riskiest; name the bad one as event",
+        option="event",
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,8 +14,8 @@ from polars_chibin.bins.expressions import Lookup, check_columns
 from polars_chibin.bins.feature import Feature
 from polars_chibin.errors import ChibinError, listing, warn
 from polars_chibin.scan.bin_sums import BinSums, Groups
-from polars_chibin.scan.frames import Input, describe
-from polars_chibin.scan.labels import Label, bad_label
+from polars_chibin.scan.frames import Input
+from polars_chibin.scan.labels import Label
 from polars_chibin.scan.outcomes import Continuous, Poisson
 from polars_chibin.scan.passes import Plan, scan
 from polars_chibin.scan.source import Source
@@ -23,8 +23,7 @@ from polars_chibin.targets import evidence
 from polars_chibin.targets.base import Target, Weighting, typed_counts
 from polars_chibin.targets.classes import BinaryTarget, NoTarget
 from polars_chibin.validation import recall
-
-By: TypeAlias = Input | Sequence[Input] | None
+from polars_chibin.validation.groups import By, in_groups, keys_of, with_keys
 
 
 @dataclass(frozen=True)
@@ -54,36 +53,33 @@ class Evaluation:
         columns = {
             name: each[index] for name, each in tables.identity(self.features.values()).items()
         }
-        return self._with_keys(columns | tables.stack(blocks), group)
+        return with_keys(self.keys, group, columns | tables.stack(blocks))
 
-    def stability(self) -> pl.DataFrame:
+    def stability(self, baselines: Mapping[str, Any] | None = None) -> pl.DataFrame:
+        """Compare with the rows of each feature's fit, or with these weights of its bins."""
         blocks, groups = [], self.sums.shape[1]
         for feature, own in self.each():
             sizes, sums, fitted = self.everyone[0, :, own], self.sums[..., own], feature.target
             rows = self.everyone[_rows_place(self.target.weighting), :, own].sum(
                 axis=1, keepdims=True
             ) + sum(fitted.rows(fitted.totals))
-            shares = evidence.shares(sizes), evidence.shares(feature.baseline)
+            then = feature.baseline if baselines is None else np.array(baselines[feature.name])
+            shares = evidence.shares(sizes), evidence.shares(then)
             block = {
                 "count": typed_counts(sizes.sum(axis=1), self.whole),
                 "psi": evidence.iv(*shares, rows).sum(axis=1),
             }
             block |= self.target.strength(sums, feature.scores if fitted.score_name else None)
+            block["unseen_share"] = shares[0] @ [kind == "unseen" for kind in feature.rule.kinds]
             blocks.append(block)
         place, group = np.indices((len(self.features), groups)).reshape(2, -1)
         names = pl.Series(list(self.features), dtype=pl.String)[place]
-        return self._with_keys({"feature": names} | tables.stack(blocks), group)
+        return with_keys(self.keys, group, {"feature": names} | tables.stack(blocks))
 
     def each(self) -> Iterator[tuple[Feature, slice]]:
         start = 0
         for feature in self.features.values():
             yield feature, slice(start, start := start + len(feature.rule.kinds))
-
-    def _with_keys(self, columns: dict[str, pl.Series], groups: Any) -> pl.DataFrame:
-        if taken := [name for name in self.keys.columns if name in columns]:
-            raise ChibinError(f"the result has its own {listing(taken)}; give by= another alias")
-        keys = {key.name: key[groups] for key in self.keys.get_columns()}
-        return pl.DataFrame({"feature": columns["feature"]} | keys | columns)
 
 
 def scan_bins(
@@ -94,13 +90,13 @@ def scan_bins(
         raise ChibinError("there are no features")
     indices = [Lookup.of_index(feature.rule).on() for feature in features.values()]
     rules = [feature.rule for feature in features.values()]
-    return scan(source, [*indices, *more], [plan], partial(check_columns, rules))[0].result()
+    return scan(source, [*indices, *more], [plan], partial(check_columns, rules))[0]
 
 
 def unlabelled_rows(features: Mapping[str, Feature], source: Source) -> dict[str, Floats]:
     """Weigh the rows without an outcome in each feature's bins."""
     sizes = [len(feature.rule.kinds) for feature in features.values()]
-    found = scan_bins(features, source, partial(BinSums, sizes))
+    found = scan_bins(features, source, partial(BinSums, sizes)).result()
     unlabelled = np.array([label is None for label in _labels(found)])
     weights = found.sums[unlabelled, 0].sum(axis=0)
     return dict(zip(features, np.split(weights, np.cumsum(sizes)[:-1]), strict=True))
@@ -108,23 +104,21 @@ def unlabelled_rows(features: Mapping[str, Feature], source: Source) -> dict[str
 
 def check_direction(features: Mapping[str, Feature], source: Source, event: Label) -> None:
     """Read the rows to see that a target other than the fit's does not have 1 for good."""
-    if _bad_is_assumed(features, source, event):
+    if recall.bad_is_assumed(recall.outcomes(features), source, event):
         _check_direction(count(features, source, event, None))
 
 
 def evaluate(
     features: Mapping[str, Feature], source: Source, event: Label = None, by: By = None
 ) -> Evaluation:
-    found = count(features, recall.with_fitted_weights(features, source), event, by)
-    if _bad_is_assumed(features, source, event):
+    found = count(
+        features, recall.with_fitted_weights(recall.outcomes(features), source), event, by
+    )
+    if recall.bad_is_assumed(recall.outcomes(features), source, event):
         _check_direction(found)
     if found.unlabelled:
         warn(f"{found.unlabelled:,.0f} rows whose target is null count towards shares and PSI only")
     return found
-
-
-def _bad_is_assumed(features: Mapping[str, Feature], source: Source, event: Label) -> bool:
-    return event is None and source.target is not None and not recall.same_target(features, source)
 
 
 def _check_direction(found: Evaluation) -> None:
@@ -137,11 +131,7 @@ def _check_direction(found: Evaluation) -> None:
             goods, bads = evidence.shares(found.sums[:2, :, own].sum(axis=1))
             fitted, now = fitted + feature.gain, now + (goods - bads) @ feature.scores
     if now < -fitted / 4:  # it is the IV on the fitted rows, and minus that with the labels swapped
-        raise ChibinError(
-            "this target is not the fit's, and with 1 or True as bad the features' WOE would be "
-            "reversed; name the bad one as event",
-            option="event",
-        )
+        raise recall.reversal()
 
 
 def _rows_place(weighting: Weighting) -> int:
@@ -154,16 +144,11 @@ def _labels(found: Groups) -> list[Label]:
 
 def count(features: Mapping[str, Feature], source: Source, event: Label, by: By) -> Evaluation:
     whole = source.inspect()[1]
-    source = recall.with_fitted_kind(features, source).prepared()
+    source = recall.with_fitted_kind(recall.outcomes(features), source).prepared()
     source.inspect()
-    keys = [] if by is None else [by] if isinstance(by, str | pl.Expr) else list(by)
-    for key in keys:
-        describe("by", key, source.schema)
-    names = [key if isinstance(key, str) else key.meta.output_name() for key in keys]
-    if len(set(names)) < len(names):
-        raise ChibinError(f"by= has the names {listing(names)}; give each its own alias")
+    keys = keys_of(by, source.schema)
     sizes = [len(feature.rule.kinds) for feature in features.values()]
-    found = scan_bins(features, source, partial(BinSums, sizes), keys)
+    found = scan_bins(features, source, partial(BinSums, sizes), [*keys.values()]).result()
 
     target: Target = NoTarget()
     classes = np.zeros(len(found.sums), dtype=np.intp)
@@ -174,13 +159,7 @@ def count(features: Mapping[str, Feature], source: Source, event: Label, by: By)
     elif event is not None:
         raise TypeError("event needs a target")
 
-    groups, table = np.zeros_like(classes), pl.DataFrame()
-    if keys:
-        table = found.keys[:, : len(keys)]
-        order = table.select(pl.arg_sort_by(table.columns, nulls_last=True)).to_series().to_numpy()
-        firsts = table[order].to_struct().is_first_distinct()
-        groups[order], table = firsts.to_numpy().cumsum() - 1, table[order].filter(firsts)
-        table.columns = names
+    table, groups = in_groups(found.keys[:, : len(keys)], [*keys], len(classes))
     sums = np.zeros((len(target.classes) + 1, groups.max() + 1, *found.sums.shape[1:]))
     np.add.at(sums, (classes, groups), found.sums)
     sums = np.moveaxis(sums, 2, 0)  # statistic, class, group, bin
@@ -202,10 +181,5 @@ def _classes(
         if strange := sorted(label for label in labels if str(label) not in names):
             raise ChibinError(f"the target has labels {listing(strange)} that the fit had not")
         return target, {label: names.index(str(label)) for label in labels}
-    event = recall.fitted_event(features, source, event)
-    recall.check_labels(features, labels, event)
-    # A sample may lack bads, but then its one label has to be the fit's good one.
-    outcomes = (feature.outcome for feature in features.values())
-    known = any(event == each.event and labels <= {each.good_label} for each in outcomes)
-    bad = bad_label(labels, event, known=known)
+    bad = recall.bad_among(recall.outcomes(features), source, labels, event)
     return BinaryTarget(), {label: int(label == bad) for label in labels}

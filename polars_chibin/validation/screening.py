@@ -15,7 +15,7 @@ from polars_chibin.scan.blocks import Block
 from polars_chibin.scan.passes import Accumulator
 from polars_chibin.scan.source import Source
 from polars_chibin.targets import evidence
-from polars_chibin.validation.recall import with_fitted_weights
+from polars_chibin.validation.recall import outcomes, with_fitted_weights
 from polars_chibin.validation.samples import count, scan_bins
 
 
@@ -45,7 +45,7 @@ def screen(
             reasons.setdefault(
                 feature.name, f"may be noise: p-value {p:.2g} is not under {alpha:g}"
             )
-    source = with_fitted_weights(features, source)
+    source = with_fitted_weights(outcomes(features), source)
     rest = {feature.name: feature for feature in ranked if feature.name not in reasons}
     if rest and max_psi is not None:
         for name, psi in (
@@ -56,7 +56,7 @@ def screen(
     names = [name for name in rest if name not in reasons]
     if len(names) > 1 and max_corr is not None:
         plan = partial(_Correlations, [features[name].scores for name in names])
-        correlations = scan_bins({name: features[name] for name in names}, source, plan)
+        correlations = scan_bins({name: features[name] for name in names}, source, plan).result()
         kept: list[int] = []
         for i, name in enumerate(names):
             rival = max(kept, key=lambda j: abs(correlations[i, j]), default=None)

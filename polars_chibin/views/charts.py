@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 Line: TypeAlias = Literal["bad_rate", "woe", "mean"]
 Spec: TypeAlias = dict[str, Any]
 
-_GOOD, _BAD, _INK, _SHADE = "#9ec1de", "#e4704f", "#22303c", "#eeeeee"
-_PERCENT = {"format": ".1~%"}
+GOOD, BAD, INK, _SHADE = "#9ec1de", "#e4704f", "#22303c", "#eeeeee"
+PERCENT = {"format": ".1~%"}
 
 
 def chart(spec: Spec) -> alt.TopLevelMixin:
@@ -46,7 +46,7 @@ def feature_spec(feature: Feature, line: Line | None = None) -> Spec:
         "scale": {"domain": table["bin"].to_list()},
         "axis": {"labelAngle": -30, "labelLimit": 150},
     }
-    colours = {"domain": list(classes)} | ({"range": [_GOOD, _BAD]} if len(classes) <= 2 else {})
+    colours = {"domain": list(classes)} | ({"range": [GOOD, BAD]} if len(classes) <= 2 else {})
     layers: list[Spec] = [
         {
             "transform": [{"filter": "datum.kind != 'regular'"}],
@@ -67,16 +67,16 @@ def feature_spec(feature: Feature, line: Line | None = None) -> Spec:
     title = printable(feature.name)
     if feature.target.score_name:
         title += strength(feature, "  ({})", 3)
-        axis = {"orient": "right"} | (_PERCENT if line == "bad_rate" else {})
+        axis = {"orient": "right"} | (PERCENT if line == "bad_rate" else {})
         name = {"bad_rate": "bad rate", "woe": "WOE"}.get(str(line), "mean")
         y: Spec = {"field": line, "type": "quantitative", "title": name, "axis": axis}
         y |= {"scale": {"zero": line != "mean"}}
         path = {
             "transform": [{"filter": "datum.kind == 'regular'"}],
-            "mark": {"type": "line", "color": _INK},
+            "mark": {"type": "line", "color": INK},
         }
         points = {
-            "mark": {"type": "point", "filled": True, "color": _INK, "opacity": 1, "tooltip": True}
+            "mark": {"type": "point", "filled": True, "color": INK, "opacity": 1, "tooltip": True}
         }
         layers.append({"encoding": {"x": x, "y": y}, "layer": [path, points]})
     return {
@@ -95,7 +95,7 @@ def ranking_spec(features: Mapping[str, Feature]) -> Spec:
     return {
         "width": 400,
         "data": {"values": [{"feature": printable(f.name), "iv": f.gain} for f in ranked]},
-        "mark": {"type": "bar", "color": _GOOD, "tooltip": True},
+        "mark": {"type": "bar", "color": GOOD, "tooltip": True},
         "encoding": {
             "x": {
                 "field": "iv",
@@ -151,7 +151,7 @@ def drift_spec(evaluated: pl.DataFrame) -> Spec:
                     "field": name,
                     "type": "quantitative",
                     "title": name.replace("_", " "),
-                    "axis": {} if name == "mean" else _PERCENT,
+                    "axis": {} if name == "mean" else PERCENT,
                 }
             }
             | ({"order": {"field": "index", "type": "ordinal"}} if name == "share" else {}),

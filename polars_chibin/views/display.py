@@ -10,7 +10,17 @@ import polars as pl
 from polars_chibin.bins.feature import Feature
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_PERCENTAGES = {"share", "bad_rate", "missing_share", "fitted_share", "explained"}
+_PERCENTAGES = {
+    "share",
+    "bad_rate",
+    "missing_share",
+    "fitted_share",
+    "explained",
+    "predicted",
+    "approved_share",
+    "approved_bad_rate",
+    "unseen_share",
+}
 
 
 def text_table(table: pl.DataFrame) -> str:

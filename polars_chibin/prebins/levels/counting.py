@@ -9,6 +9,7 @@ from polars_chibin.arrays import Floats
 from polars_chibin.dtypes import Domain
 from polars_chibin.errors import ChibinError
 from polars_chibin.scan.blocks import Block
+from polars_chibin.scan.group_sums import sums_by
 from polars_chibin.scan.labels import Label
 from polars_chibin.scan.passes import Accumulator
 
@@ -30,17 +31,10 @@ class LevelSums(Accumulator):
         column = column.cast(self.domain.dtype) if column.dtype == pl.Null else column
         stored = self.domain.stored(column).alias("level")
         for part in block.parts:
-            given = {str(i): each for i, each in enumerate(part.addends) if each is not None}
-            if given:
-                sums = {
-                    n: pl.sum(n) if n in given else pl.len()
-                    for n in map(str, range(len(part.addends)))
-                }
-                piece = (
-                    pl.DataFrame({"level": part.of(stored), **given}).group_by("level").agg(**sums)
-                )
+            if len(part.addends) == 1 and part.addends[0] is None:  # counting alone is quicker
+                piece = part.of(stored).value_counts(name="sum 0")
             else:
-                piece = part.of(stored).value_counts(name="0")
+                piece = sums_by({"level": part.of(stored)}, part.addends)
             level, *totals = piece.get_columns()
             columns = [self.domain.canonical(level), *(each.cast(pl.Float64) for each in totals)]
             self._keep(part.label, pl.DataFrame(columns))

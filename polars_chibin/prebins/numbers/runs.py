@@ -127,6 +127,7 @@ class Cells:
 
     def _start(self, label: Label, sums: Floats) -> Spans:
         least, greatest = self.domain.bounds
-        dtype = np.array([greatest]).dtype  # of objects, where 64 bits are too few
+        # Of objects, where 64 bits are too few. Numpy would make floats of 10^19 and its opposite.
+        dtype = np.array([greatest]).dtype if least == 0 or not 2**63 <= greatest < 2**64 else object
         low, high = np.full(self.size, greatest, dtype), np.full(self.size, least, dtype)
         return self.totals.setdefault(label, Spans(low, high, np.zeros_like(sums)))
