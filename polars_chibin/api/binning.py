@@ -321,22 +321,27 @@ class Binning(Mapping[str, FeatureBins]):
             )
         return Scorecard(self, scale, constant, betas, units)
 
-    def to_sql(self, dialect: str, output: Output | None = None) -> dict[str, str]:
-        """Map each output column's name to a CASE expression. Needs the extra `sql`.
+    def to_sql(
+        self, dialect: str, output: Output | None = None, *, quote_names: bool = True
+    ) -> dict[str, str]:
+        """Map each output column's name to a CASE expression that gives what polars gives.
 
-        `dialect` is sqlglot's name for it. Under `unseen="error"`, a new level gives NULL.
+        `dialect` is bigquery, clickhouse, duckdb, mariadb, mysql, oracle, postgres, snowflake,
+        spark, sqlite, teradata, trino or tsql. What it cannot express raises `ChibinError`.
+        With `quote_names=False`, `age` also finds a column `AGE`. Under `unseen="error"`, a new
+        level gives NULL.
 
         Examples
         --------
         >>> loans = cb.datasets.loans(1000)
         >>> bins = loans.chibin.fit("age", target="bad", method=cb.Fixed(cuts=[30]))
-        >>> bins.to_sql("sqlite", output="index")
-        {'age_index': 'CASE WHEN `age` IS NULL THEN 2 WHEN `age` <= 30 THEN 0 ELSE 1 END'}
+        >>> bins.to_sql("mysql", output="index", quote_names=False)
+        {'age_index': 'CASE WHEN age IS NULL THEN 2 WHEN age <= 30 THEN 0 ELSE 1 END'}
         """
-        writer, output = Writer(dialect), output or self._usual_output
+        writer, output = Writer(dialect, quote_names=quote_names), output or self._usual_output
         return {
-            output_name(name, output): writer.text(
-                writer.case(feature.rule, outputs(feature, output))
+            output_name(name, output): writer.case(
+                writer.branches(feature.rule), outputs(feature, output).to_list()
             )
             for name, feature in self._features.items()
         }

@@ -68,13 +68,14 @@ class Scorecard:
         total = pl.sum_horizontal(self.points())
         return (total.round(self._scale.decimals) if self._scale.decimals else total).alias("score")
 
-    def to_sql(self, dialect: str) -> dict[str, str]:
+    def to_sql(self, dialect: str, *, quote_names: bool = True) -> dict[str, str]:
         """Map each `<feature>_points`, and `score`, to SQL. See `Binning.to_sql`."""
-        writer, lookups = Writer(dialect), self._lookups.items()
-        trees = {f"{name}_points": writer.case(each.rule, each.results) for name, each in lookups}
-        terms = [writer.case(each.rule, pl.Series(self._units[name])) for name, each in lookups]
-        trees["score"] = writer.total(terms, self._scale.decimals)
-        return {name: writer.text(tree) for name, tree in trees.items()}
+        writer, cases, terms = Writer(dialect, quote_names=quote_names), {}, []
+        for name, lookup in self._lookups.items():
+            branches = writer.branches(lookup.rule)
+            cases[f"{name}_points"] = writer.case(branches, lookup.results.to_list())
+            terms.append((branches, self._units[name]))
+        return cases | {"score": writer.total(terms, self._scale.decimals)}
 
     def save(self, path: FilePath) -> None:
         """Write the card and its bins as JSON, for `load`."""

@@ -101,7 +101,6 @@ def test_printing_is_whole_aligned_and_escaped(odd):
     [
         ("altair", "plot", lambda bins, _: bins.plot()),
         ("vl_convert", "plot", lambda bins, _: bins.report("unused.html")),
-        ("sqlglot", "sql", lambda bins, _: bins.to_sql("sqlite")),
         ("tqdm.auto", "progress", lambda _, loans: cb.fit(loans, target="bad", progress=True)),
     ],
 )
