@@ -104,6 +104,7 @@ def test_floats_of_any_length_are_read_exactly(dialect, right_closed):
     random = np.random.default_rng(0)
     draws = random.normal(size=45) * 10.0 ** random.integers(-9, 16, 45)
     cuts = sorted({float(f"{draw:.{3 + place % 15}g}") for place, draw in enumerate(draws)})
+    cuts = sorted([*cuts, -6.68075869e-05])  # almost halfway between two doubles
     _, bins = fixed(cuts, pl.Float64, cuts, right_closed=right_closed)
     beside = [np.nextafter(cuts, -np.inf), cuts, np.nextafter(cuts, np.inf)]
     assert_same(dialect, bins, pl.DataFrame({"x": np.concatenate(beside)}))
@@ -121,6 +122,20 @@ def test_a_table_may_hold_other_number_types_than_were_fitted(dialect, dtype, ri
     for fitted, cuts in fits:
         _, bins = fixed([0, 1], fitted, cuts, [-9], right_closed=right_closed)
         assert_same(dialect, bins, scored)
+
+
+@pytest.mark.parametrize("dialect", [each for each in databases.ENGINES if each != "sqlite"])
+@pytest.mark.parametrize("right_closed", [True, False])
+def test_a_table_of_the_longest_decimals_rounds_neither_cuts_nor_values(dialect, right_closed):
+    for fitted, cuts, values, scale in [
+        (pl.Float64, [-25856.31, -9045.05], ["-25856.31", "-9045.05"], 18),
+        (pl.Float64, [0.4, 2.5], ["0", "1", "2", "3"], 0),
+        (pl.Int64, [0.4, 2.5], ["0", "1", "2", "3"], 0),
+        (pl.Decimal(38, 18), [0.1], ["0.1", "0.100000000000000001", "0.099999999999999999"], 18),
+        (pl.Decimal(38, 0), [10**30], [str(10**30 + step) for step in (-1, 0, 1)], 0),
+    ]:
+        _, bins = fixed([0, 1], fitted, cuts, right_closed=right_closed)
+        assert_same(dialect, bins, pl.DataFrame({"x": values}).cast(pl.Decimal(38, scale)))
 
 
 @every_dialect

@@ -119,10 +119,9 @@ def test_levels(dialect, levels, expected):
     ],
 )
 def test_nan_and_infinity_are_named_where_they_exist(dialect, missing, special):
-    bins = cut_at(2.5, special={"x": {"codes": [-1, float("inf")]}})
+    bins = cut_at(2.0, special={"x": {"codes": [-1, float("inf")]}})
     assert bins.to_sql(dialect, "index", quote_names=False) == {
-        "x_index": f"CASE WHEN {missing} THEN 3 WHEN {special} THEN 2 "
-        "WHEN x <= 2.5 THEN 0 ELSE 1 END"
+        "x_index": f"CASE WHEN {missing} THEN 3 WHEN {special} THEN 2 WHEN x <= 2 THEN 0 ELSE 1 END"
     }
 
 
@@ -164,7 +163,8 @@ def test_another_parser_finds_each_column_and_level(dialect, bins):
         ("teradata", lambda: cut_at(0.1 + 0.2), "15 digits"),
         ("teradata", lambda: cut_at(0.3, pl.Float32), "15 digits"),
         ("teradata", lambda: cut_at(NOON.time()), "times of day"),
-        ("tsql", lambda: cut_at(5e-324), "no float"),
+        ("tsql", lambda: cut_at(5e-324), "cannot read the float"),
+        ("sqlite", lambda: cut_at(1e-300), "cannot read the float"),
         *((each, lambda: cut_at(WAIT), "durations") for each in NOT_RUN if each != "oracle"),
     ],
 )

@@ -57,9 +57,13 @@ class Dialect:
     double: str = "{scientific}"
     double_digits: int = 17
     least_double: float = 0.0
+    # Whether it may misread digits that lie almost halfway between two doubles.
+    rounds_twice: bool = False
     # A literal that is read exactly, for a number that is no 64-bit integer.
     decimal: str = "{plain}"
     decimal_digits: int = 38
+    # Whether it may round such a literal to the column's decimals, as 2.5 to 3, before comparing.
+    rounds_decimals: bool = False
     infinity: str | None = None
 
     text: Type = Type()
@@ -99,6 +103,8 @@ _SQLITE = Dialect(
     quotes="``",  # a name in double quotes is read as text if no column has it
     reserved=reserved_words.SQLITE,
     numbers=Type(missing=_BLANK, invalid="TYPEOF({x}) IN ('text', 'blob')"),
+    least_double=1e-280,  # nearer to 0, it misreads the last digit
+    rounds_twice=True,
     decimal_digits=15,
     infinity="9e999",
     text=Type("{x} COLLATE BINARY"),
@@ -205,6 +211,7 @@ _SPARK = Dialect(
     reserved=reserved_words.SPARK,
     not_in_names=r"\x00|\$\{",
     numbers=Type(missing="ISNAN({x})"),
+    rounds_decimals=True,
     infinity="CAST('Infinity' AS DOUBLE)",
     text=Type("CAST({x} AS STRING)"),
     # It replaces ${name} anywhere in a query, and its versions differ on a doubled quote.
@@ -219,6 +226,7 @@ _TRINO = Dialect(
     title="Trino",
     reserved=reserved_words.TRINO,
     numbers=Type(missing="IS_NAN({x})"),
+    decimal="DECIMAL '{plain}'",
     infinity="INFINITY()",
 )
 

@@ -1,18 +1,23 @@
 """Values as a dialect's literals. One that the database would not read exactly is refused."""
 
+import math
 import re
 from decimal import Decimal
+from fractions import Fraction
 
 import polars as pl
 
+from polars_chibin.dtypes import Domain
 from polars_chibin.dtypes.decimals import EXACT, plain, shift
-from polars_chibin.dtypes.numbers import Reals
+from polars_chibin.dtypes.numbers import Numbers, Reals
 from polars_chibin.dtypes.temporal import Durations, Temporal, Times
 from polars_chibin.errors import ChibinError
 from polars_chibin.export.sql.dialects import Dialect, TimeType
 
 # Every database turns a decimal literal of this many digits into the nearest double.
 _DIGITS_IN_A_DOUBLE = 15
+# Rounding first to 64 bits, and then to a double's 53, errs only this close to halfway.
+_ALMOST_HALF = Fraction(499, 1000)
 _DAY = 86_400
 
 
@@ -34,6 +39,8 @@ def text(dialect: Dialect, value: str) -> str:
 def double(dialect: Dialect, value: float) -> str:
     """Spell a float, rounded if the dialect's literals have too few digits for it."""
     digits = repr(float(f"{value:.{dialect.double_digits}g}")).removesuffix(".0")
+    if _may_misread(dialect, digits):
+        digits = f"{value:.17g}"
     return dialect.double.format(plain=digits, scientific=digits + "e0" * ("e" not in digits))
 
 
@@ -49,16 +56,16 @@ def real(dialect: Dialect, domain: Reals, value: Decimal) -> list[str]:
                 f"{dialect.title} reads floats of at most {dialect.double_digits} digits, and "
                 f"{each!r} has more; fit the column as rounded Float64 or as Decimal"
             )
-        if abs(each) == float("inf") or 0 < abs(each) < dialect.least_double:
-            raise ChibinError(f"{dialect.title} has no float {plain(value)}; rescale the column")
-    short = plain(value)
-    if len(doubles) == 1 and len(short) <= _DIGITS_IN_A_DOUBLE and "e" not in short:
-        return [short]
+        if math.isinf(each) or 0 < abs(each) < dialect.least_double:
+            raise ChibinError(f"{dialect.title} cannot read the float {plain(value)}; rescale it")
+    # As a decimal it is easier to read, and exact also where the table holds decimals.
+    if len(doubles) == 1 and _is_short(value):
+        return [exact(dialect, domain, value)]
     return [double(dialect, each) for each in doubles]
 
 
-def exact(dialect: Dialect, value: Decimal) -> str:
-    """Spell a value of an integer or decimal column."""
+def exact(dialect: Dialect, domain: Numbers, value: Decimal) -> str:
+    """Spell a number as an integer or a decimal, unless the database would then round it."""
     if value == int(value) and -(2**63) <= value < 2**63:
         return str(int(value))
     digits = format(EXACT.normalize(value), "f")
@@ -68,6 +75,10 @@ def exact(dialect: Dialect, value: Decimal) -> str:
             f"{dialect.title} compares decimals of at most {dialect.decimal_digits} digits, and "
             f"{digits} has more; round the column, or fit it as Float64"
         )
+    may_be_finer = isinstance(domain, Reals) or not domain.holds(value)
+    rounded = dialect.rounds_decimals and may_be_finer and _is_short(value)
+    if rounded or _may_misread(dialect, digits):
+        return double(dialect, float(value))
     return dialect.decimal.format(plain=digits, decimals=len(fraction))
 
 
@@ -94,6 +105,17 @@ def time(dialect: Dialect, kind: TimeType, domain: Temporal, seconds: Decimal) -
     return kind.literal.format(iso=iso, padded=f"{whole}.{fraction:0<9}", decimals=decimals(domain))
 
 
-def decimals(domain: object) -> int:
+def decimals(domain: Domain) -> int:
     """Count the decimals of a second that hold every value of a column."""
     return 9 if isinstance(domain, Temporal) and domain.unit < Decimal("1e-6") else 6
+
+
+def _is_short(value: Decimal) -> bool:
+    return len(plain(value)) <= _DIGITS_IN_A_DOUBLE and "e" not in plain(value)
+
+
+def _may_misread(dialect: Dialect, digits: str) -> bool:
+    if not dialect.rounds_twice:
+        return False
+    nearest = float(digits)
+    return abs(Fraction(digits) - Fraction(nearest)) > _ALMOST_HALF * Fraction(math.ulp(nearest))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from polars_chibin.bins.rule import Among, Between, Condition, Rule
 from polars_chibin.dtypes import Domain, Value
 from polars_chibin.dtypes.categories import Flags, Text
-from polars_chibin.dtypes.numbers import Reals
+from polars_chibin.dtypes.numbers import Numbers, Reals
 from polars_chibin.dtypes.temporal import Dates, Datetimes, Durations, Temporal, Times
 from polars_chibin.errors import ChibinError, require_choice
 from polars_chibin.export.sql import literals
@@ -155,7 +155,8 @@ class _Column:
             case Temporal():
                 assert isinstance(self.type, TimeType)
                 return [literals.time(dialect, self.type, domain, value)]
-        return [literals.exact(dialect, value)]
+        assert isinstance(domain, Numbers)
+        return [literals.exact(dialect, domain, value)]
 
 
 def _type_of(dialect: Dialect, domain: Domain) -> Type:
