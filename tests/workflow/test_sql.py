@@ -142,11 +142,8 @@ def test_a_table_of_the_longest_decimals_rounds_neither_cuts_nor_values(dialect,
 def test_a_float32_code_is_found_short_or_widened_and_nowhere_between(dialect):
     _, bins = fixed([-999.9, 0, 1], pl.Float32, [0.5], [-999.9])
     rows = pl.DataFrame({"x": [-999.9, float(np.float32(-999.9)), -999.90001]})
-    assert databases.run(dialect, rows, bins.to_sql(dialect, "index").values()) == [
-        (2,),
-        (2,),
-        (0,),
-    ]
+    assert rows.select(bins.index()).to_series().to_list() == [2, 2, 0]
+    assert_same(dialect, bins, rows)
 
 
 @every_dialect

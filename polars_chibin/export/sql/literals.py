@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import polars as pl
 
-from polars_chibin.dtypes import Domain
+from polars_chibin.dtypes import Domain, Widened
 from polars_chibin.dtypes.decimals import EXACT, plain, shift
 from polars_chibin.dtypes.numbers import Numbers, Reals
 from polars_chibin.dtypes.temporal import Durations, Temporal, Times
@@ -49,7 +49,7 @@ def real(dialect: Dialect, domain: Reals, value: Decimal) -> list[str]:
 
     A narrow float has two: the decimal that it prints as, and itself widened.
     """
-    doubles = sorted({float(value), domain.store(value) if domain.holds(value) else float(value)})
+    doubles = Widened(pl.Float64(), domain).forms(value) or [float(value)]
     for each in doubles:
         if float(f"{each:.{dialect.double_digits}g}") != each:
             raise ChibinError(
