@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from html import escape
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -88,6 +89,15 @@ class FeatureBins:
     def notes(self) -> list[Note]:
         """Why there is one bin, what a limit cost, and which bins are too thin to trust."""
         return all_notes(self._feature)
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """How the fitted file spelled the column; empty if that is not known."""
+        return dict(self._feature.reading or {})
+
+    def with_reading(self, reading: Mapping[str, Any]) -> FeatureBins:
+        """Give the same bins with another `reading`."""
+        return FeatureBins(replace(self._feature, reading=dict(reading)))
 
     def table(self) -> pl.DataFrame:
         """List the bins as `Binning.table` does, with `lower` and `upper`, or `levels`."""

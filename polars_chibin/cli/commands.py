@@ -1,58 +1,40 @@
 """What each command does. Each returns the text for standard output."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 import polars_chibin as cb
-from polars_chibin.bins.expressions import (
-    Lookup,
-    check_columns,
-    check_levels,
-    output_name,
-    outputs,
-)
-from polars_chibin.bins.feature import Feature
-from polars_chibin.bins.labels import MOST_LEVELS
-from polars_chibin.cli import files, flags
-from polars_chibin.cli.cells import NULLS
-from polars_chibin.cli.inference import Column, Hints
-from polars_chibin.cli.layout import FileOptions, match_name
-from polars_chibin.cli.outputs import SEPARATORS, check_destinations, check_format, inert, sink
-from polars_chibin.cli.reader import Reader
-from polars_chibin.errors import ChibinError, listing, require_extra, warn
-from polars_chibin.export import saved as storage
-from polars_chibin.export.json_types import typed, typed_list
-from polars_chibin.export.sql import Writer
-from polars_chibin.export.writing import replacing
-from polars_chibin.scan.frames import expression
-from polars_chibin.views.display import text_table
+from polars_chibin.cli import flags
+from polars_chibin.errors import ChibinError, listing, require_extra
+from polars_chibin.files import formats, scored, values
+from polars_chibin.files.cells import NULLS
+from polars_chibin.files.inference import Column, Hints
+from polars_chibin.files.layout import FileOptions, match_name
+from polars_chibin.files.reader import Reader
+from polars_chibin.views.display import MOST_LEVELS, sql_columns, text_table
 
 
 def demo(args: Namespace) -> str:
     loans = cb.datasets.loans(200_000).lazy()
     bins = cb.fit(loans, target="bad", special={"income": [-1]})
     two = bins.select(["income", "region"])
-    scored = loans.select(*two, *two.woe()).head(5).collect()
+    rows = loans.select(*two, *two.woe()).head(5).collect()
     return (
         'bins = loans.chibin.fit(target="bad", special={"income": [-1]})'
         f"  # 200,000 synthetic loans\n\n{bins}\n\n{bins['income']}\n\n"
-        f"loans.with_columns(bins.woe())\n\n{text_table(scored)}"
+        f"loans.with_columns(bins.woe())\n\n{text_table(rows)}"
     )
 
 
 def fit(args: Namespace) -> str:
-    method, paths = flags.method_of(args), files.expand(args.files)
+    method, paths = flags.method_of(args), formats.expand(args.files)
     if args.target is None and method.supervised:
         raise ChibinError(f"--method {args.method} needs --target, the column of the outcome")
-    check_destinations([args.out, args.report], paths)
+    scored.check_destinations([args.out, args.report], paths)
     if args.report:
         require_extra("vl_convert", "plot")
     with _reader(args, paths, [args.target or "", *(args.columns or ())]) as reader:
@@ -68,7 +50,7 @@ def fit(args: Namespace) -> str:
                 rows,
                 names if args.columns else pl.selectors.by_name(names),
                 method=method,
-                special=flags.special_of(reader, args.special, rows.collect_schema(), names),
+                special=values.special_of(reader, args.special, rows.collect_schema(), names),
                 missing=args.missing,
                 unseen=args.unseen,
                 categorical=codes,
@@ -76,15 +58,11 @@ def fit(args: Namespace) -> str:
             )
 
         bins = reader.run(columns, job)
-        for name, feature in bins._features.items():
-            reader.check_levels(name, [level for group in feature.rule.groups for level in group])
-    if len(classes := next(iter(bins._features.values())).target.classes) > 2:
-        warn(f"the target has the classes {listing(classes)}, so the bins have no WOE")
+        for name, feature in bins.items():
+            reader.check_levels(name, [level for group in feature.groups or () for level in group])
+    values.check_classes(bins)
     if args.out:
-        features = bins._features.values()
-        storage.write(
-            args.out, storage.encode(replace(f, reading=reader.saved(f.name)) for f in features)
-        )
+        cb.Binning(bins[name].with_reading(reader.saved(name)) for name in bins).save(args.out)
     if args.report:
         bins.report(args.report)
     return _shown(bins)
@@ -96,76 +74,43 @@ def show(args: Namespace) -> str:
         return _shown(bins)
     name = match_name(args.feature, bins, "feature")
     # Labels list the first levels only.
-    many = [
-        (i, group) for i, group in enumerate(bins[name].groups or ()) if len(group) > MOST_LEVELS
-    ]
+    many = [(i, each) for i, each in enumerate(bins[name].groups or ()) if len(each) > MOST_LEVELS]
     levels = [f"Levels of bin {i}: {listing(group, len(group))}" for i, group in many]
     return "\n".join([str(bins[name]), *levels])
 
 
 def apply(args: Namespace) -> str:
-    bins, paths = _load(args.bins), files.expand(args.files)
-    check_format(args.out)
-    check_destinations([args.out], [*paths, args.bins])
-    results = {name: outputs(feature, args.output) for name, feature in bins._features.items()}
-    if args.output == "cut" and args.out.suffix.lower() in SEPARATORS:
-        results = {name: pl.Series(map(inert, labels)) for name, labels in results.items()}
-    with _reader(args, paths, bins, bins) as reader, replacing(args.out) as draft:
-        if taken := [n for name in bins if (n := output_name(name, args.output)) in reader.schema]:
-            raise ChibinError(
-                f"{paths[0]} already has the columns {listing(taken)}; drop them first"
-            )
-
-        def job() -> None:
-            values = {name: reader.value(reader.name(name)).alias(name) for name in bins}
-            features = reader.raw().select(values.values())
-            check_columns(rules := [f.rule for f in bins._features.values()], features)
-            check_levels(rules, features)
-            # Each output column first holds the parsed values, so that they are parsed once.
-            names = {name: output_name(name, args.output) for name in bins}
-            rows = reader.raw().with_columns(values[name].alias(names[name]) for name in bins)
-            scores = (
-                Lookup(feature.rule, results[name]).on(expression(names[name]))
-                for name, feature in bins._features.items()
-            )
-            sink(
-                rows.with_columns(scores),
-                draft,
-                args.out.suffix.lower(),
-                progress=flags.shows_progress(),
-            )
-
-        reader.run(_as_fitted(reader, bins), job)
+    bins, paths = _load(args.bins), formats.expand(args.files)
+    scored.check_format(args.out)
+    scored.check_destinations([args.out], [*paths, args.bins])
+    with _reader(args, paths, bins, bins) as reader:
+        scored.write(reader, bins, args.output, args.out, progress=flags.shows_progress())
     return ""
 
 
 def stability(args: Namespace) -> str:
     bins = _load(args.bins)
-    with _reader(args, files.expand(args.files), bins, bins) as reader:
+    with _reader(args, formats.expand(args.files), bins, bins) as reader:
         by = [reader.name(name) for name in args.by]
-        fitted = next(iter(bins._features.values())).outcome
-        if (
-            args.event is None
-            and (args.target or "").casefold() == (fitted.column or "\0").casefold()
-        ):
-            args.event = None if fitted.event is None else str(fitted.event)
 
         def job() -> pl.DataFrame:
-            rows, options = flags.with_outcome(reader, args, fitted.event)
-            rows = rows.with_columns(expression(reader.name(name)).alias(name) for name in bins)
+            rows, options = flags.with_outcome(reader, args, bins)
+            rows = rows.with_columns(
+                pl.selectors.by_name(reader.name(name)).alias(name) for name in bins
+            )
             return bins.stability(rows, by=by, **options)
 
         others = [
             Column(name, is_key=name in by) for name in (*by, *flags.outcome_columns(reader, args))
         ]
-        return text_table(reader.run([*others, *_as_fitted(reader, bins)], job))
+        return text_table(reader.run([*others, *reader.as_fitted(bins)], job))
 
 
 def sql(args: Namespace) -> str:
-    writer, saved = Writer(args.dialect), cb.load(args.bins)
+    saved = cb.load(args.bins)
     is_card = isinstance(saved, cb.Scorecard)
     cases = saved.to_sql(args.dialect) if is_card else saved.to_sql(args.dialect, args.output)
-    return ",\n".join(f"{case} AS {writer.name(name)}" for name, case in cases.items())
+    return sql_columns(cases, args.dialect)
 
 
 def _shown(bins: cb.Binning) -> str:
@@ -173,19 +118,11 @@ def _shown(bins: cb.Binning) -> str:
 
 
 def _load(path: Path) -> cb.Binning:
-    """Load bins, or those of a scorecard, and check what they say of the file that was fitted."""
-
-    def build(features: dict[str, Feature], document: dict[str, Any]) -> cb.Binning:
-        for reading in filter(None, (feature.reading for feature in features.values())):
-            typed_list(reading["nulls"], str)
-            for key in ("date", "decimal", "unit"):
-                typed(reading.get(key, ""), str)
-            typed(reading.get("latest_year", 0), int)
-        if not features:
-            raise ChibinError(f"{path} has no features")
-        return cb.Binning._of(features)
-
-    return storage.read(path, build)
+    """Load bins, or those of a scorecard."""
+    saved = cb.load(path)
+    if not (bins := saved.bins if isinstance(saved, cb.Scorecard) else saved):
+        raise ChibinError(f"{path} has no features")
+    return bins
 
 
 @contextmanager
@@ -202,21 +139,9 @@ def _reader(
         args.multiline_cells,
         keep_empty_records=args.command is apply,  # scores are joined to their input by position
     )
-    readings = [f.reading for f in bins._features.values() if f.reading] if bins else []
+    readings = [f.reading for f in bins.values() if f.reading] if bins else []
     usual = [null for reading in readings for null in reading["nulls"]] if readings else NULLS
     nulls = dict.fromkeys([*args.null, *(() if args.no_default_nulls else usual)])
-    with files.opened(paths, wanted, options) as opened:
+    with formats.opened(paths, wanted, options) as opened:
         hints = Hints(args.decimal, args.date_format, args.percent, dict(args.latest_year))
         yield Reader(opened, hints, list(nulls))
-
-
-def _as_fitted(reader: Reader, bins: cb.Binning) -> list[Column]:
-    return [
-        Column(
-            reader.name(name),
-            feature.rule.domain.dtype,
-            feature.reading or {},
-            list(feature.rule.listed) if feature.rule.domain.dtype == pl.String else (),
-        )
-        for name, feature in bins._features.items()
-    ]

@@ -1,24 +1,17 @@
 """From flags, which are text, to the library's options."""
 
-from __future__ import annotations
-
 import dataclasses
 import importlib.util
-import re
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
 
 import polars_chibin as cb
-from polars_chibin.cli.cells import CELL, by_distinct
-from polars_chibin.cli.reader import Reader
-from polars_chibin.dtypes import domain_of
 from polars_chibin.errors import ChibinError
-from polars_chibin.prebins.settings import as_value_if_possible
-from polars_chibin.scan.frames import expression
+from polars_chibin.files.reader import Reader
+from polars_chibin.files.values import with_event
 
 METHODS: dict[str, Any] = {
     "chimerge": cb.ChiMerge,
@@ -57,7 +50,7 @@ def outcome_columns(reader: Reader, args: Namespace) -> list[str]:
 
 
 def with_outcome(
-    reader: Reader, args: Namespace, fitted_event: Any = None
+    reader: Reader, args: Namespace, bins: cb.Binning | None = None
 ) -> tuple[pl.LazyFrame, dict[str, Any]]:
     """Give the typed rows, and the options that say what their outcome is."""
     rows, event = reader.typed(), args.event
@@ -67,60 +60,5 @@ def with_outcome(
     if args.target is None:
         return rows, options | {"event": event}
     target = reader.name(args.target)
-    dtype = rows.collect_schema()[target]
-    if isinstance(dtype, pl.String | pl.Categorical | pl.Enum):
-        # Labels that differ in letter case alone are one, spelled as most first rows spell it.
-        labels = expression(target).cast(pl.String)
-        first = rows.head(2000).select(labels.alias("label")).collect()["label"].drop_nulls()
-        ranked = first.value_counts().sort("count", "label")["label"].to_list()
-        spelled = {
-            label.lower(): label
-            for label in [event, *ranked, fitted_event]
-            if isinstance(label, str)
-        }
-        respelled = CELL.str.to_lowercase().replace(spelled)
-        rows = rows.with_columns(
-            by_distinct(labels, lambda c: c.to_frame().select(respelled)["cell"])
-        )
-        event = event and spelled[event.lower()]
-    elif event is not None and dtype == pl.Boolean:
-        event = {"true": True, "1": True, "false": False, "0": False}.get(event.lower(), event)
-    elif event is not None and (domain := domain_of(dtype)):
-        event = next((domain.public(value) for value in as_value_if_possible(domain, event)), event)
+    rows, event = with_event(rows, target, event, bins)
     return rows, options | {"target": target, "event": event}
-
-
-def special_of(
-    reader: Reader, given: Sequence[str], schema: pl.Schema, names: Sequence[str]
-) -> dict[str, list[Any]]:
-    """Read `--special VALUE` for every column that can hold it, and `--special COLUMN=VALUE`."""
-    special: dict[str, list[Any]] = {}
-    numbers = domain_of(pl.Float64())
-    assert numbers is not None
-    for entry in given:
-        column, named, text = entry.rpartition("=")
-        if re.fullmatch(r"-?\d+,\d+", text) and reader.has_decimal_commas:
-            raise ChibinError(
-                f"--special {entry} is ambiguous; use a decimal point, or a space between values"
-            )
-        for value in text.split(","):
-            if named:
-                columns = [reader.name(column)]
-            else:
-                is_number = bool(as_value_if_possible(numbers, value))
-                domains = {
-                    n: domain_of(schema[n]) for n in names if schema[n].is_numeric() == is_number
-                }
-                columns = [
-                    name
-                    for name, domain in domains.items()
-                    if domain and as_value_if_possible(domain, value)
-                ]
-            if not columns:
-                raise ChibinError(
-                    f"no column can hold the special value {value!r}; for a column of codes, "
-                    f"name it, as in --special NAME={value}"
-                )
-            for name in columns:
-                special.setdefault(name, []).append(value)
-    return {name: list(dict.fromkeys(values)) for name, values in special.items()}

@@ -1,7 +1,5 @@
 """The arguments of `chibin`, and how its results, warnings and errors reach the terminal."""
 
-from __future__ import annotations
-
 import argparse
 import codecs
 import io
@@ -17,12 +15,10 @@ from typing import NoReturn, get_args
 
 import polars as pl
 
-from polars_chibin.bins.expressions import Output
 from polars_chibin.cli import commands
 from polars_chibin.cli.flags import METHODS
 from polars_chibin.errors import ChibinWarning, first_line
-from polars_chibin.methods.limits import Trend
-from polars_chibin.prebins.settings import Missing, Unseen
+from polars_chibin.files.values import CHOICES
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -108,9 +104,9 @@ def _parser() -> argparse.ArgumentParser:
     fit.add_argument("--method", choices=METHODS, default="chimerge", type=str.lower)
     fit.add_argument("--max-bins", type=int, metavar="N", help="the most regular bins")
     fit.add_argument("--min-bin-size", type=float, metavar="SHARE", help="such as 0.05")
-    fit.add_argument("--trend", choices=[*get_args(Trend), "none"])
-    fit.add_argument("--missing", choices=get_args(Missing), default="separate")
-    fit.add_argument("--unseen", choices=get_args(Unseen), default="neutral")
+    fit.add_argument("--trend", choices=[*get_args(CHOICES["trend"]), "none"])
+    fit.add_argument("--missing", choices=get_args(CHOICES["missing"]), default="separate")
+    fit.add_argument("--unseen", choices=get_args(CHOICES["unseen"]), default="neutral")
     fit.add_argument("-o", "--out", type=Path, metavar="BINS.json", help="save the bins")
     fit.add_argument("--report", type=Path, metavar="BINS.html", help="write a page with charts")
     _add_files(fit)
@@ -119,14 +115,8 @@ def _parser() -> argparse.ArgumentParser:
     show.add_argument("feature", nargs="?", help="print this feature only")
 
     apply = command(commands.apply, "add each feature's WOE, label or index to a file", bins=True)
-    apply.add_argument(
-        "-o",
-        "--out",
-        type=Path,
-        required=True,
-        metavar="FILE",
-        help="Parquet, CSV, TSV, Arrow or NDJSON",
-    )
+    formats = "Parquet, CSV, TSV, Arrow or NDJSON"
+    apply.add_argument("-o", "--out", type=Path, required=True, metavar="FILE", help=formats)
     _add_files(apply)
 
     stability = command(commands.stability, "compare a later file with the fit", bins=True)
@@ -138,7 +128,10 @@ def _parser() -> argparse.ArgumentParser:
     sql.add_argument("--dialect", required=True, help="such as postgres, duckdb or sqlite")
     for sub in (apply, sql):
         sub.add_argument(
-            "--output", choices=get_args(Output), default="woe", help="what each new column holds"
+            "--output",
+            choices=get_args(CHOICES["output"]),
+            default="woe",
+            help="what each new column holds",
         )
     return parser
 

@@ -8,6 +8,8 @@ from typing import Any
 import polars as pl
 
 from polars_chibin.bins.feature import Feature
+from polars_chibin.bins.labels import MOST_LEVELS as MOST_LEVELS
+from polars_chibin.export.sql import Writer
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _PERCENTAGES = {"share", "bad_rate", "missing_share", "fitted_share", "explained"}
@@ -47,6 +49,10 @@ def strength(feature: Feature, form: str, digits: int) -> str:
         return ""
     is_iv, gain = feature.target.gain_name == "iv", feature.gain
     return form.format(f"IV {gain:.{digits}f}" if is_iv else f"{gain:.{digits - 2}%} explained")
+
+
+def sql_columns(cases: dict[str, str], dialect: str) -> str:
+    return ",\n".join(f"{case} AS {Writer(dialect).name(name)}" for name, case in cases.items())
 
 
 def printable(text: str) -> str:

@@ -1,7 +1,5 @@
 """Where the table is in a text file: its separator, its header and its first row."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections import Counter
@@ -12,8 +10,8 @@ from pathlib import Path
 
 import polars as pl
 
-from polars_chibin.cli.cells import NON_VALUES, NULLS
 from polars_chibin.errors import ChibinError, listing, require_names
+from polars_chibin.files.cells import NON_VALUES, NULLS
 
 _SEPARATORS = ",;\t|"
 _GAPS = (r"[ \t]{2,}", r"[ \t]+")  # between aligned columns; the first keeps "Charged Off" whole

@@ -1,7 +1,5 @@
 """Writing scored rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import nullcontext
@@ -10,8 +8,13 @@ from threading import Event
 
 import polars as pl
 
-from polars_chibin.cli.files import IPC, NDJSON, PARQUET
-from polars_chibin.errors import ChibinError
+from polars_chibin.api.binning import Binning
+from polars_chibin.bins import expressions
+from polars_chibin.errors import ChibinError, listing
+from polars_chibin.export.writing import replacing
+from polars_chibin.files.formats import IPC, NDJSON, PARQUET
+from polars_chibin.files.reader import Reader
+from polars_chibin.scan.frames import expression
 from polars_chibin.scan.passes import progress_bar
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -35,6 +38,32 @@ def check_format(path: Path) -> None:
     known = (*PARQUET, *SEPARATORS, *IPC, *NDJSON)
     if path.suffix.lower() not in known:
         raise ChibinError(f"the name {path} must end in one of {', '.join(known)}")
+
+
+def write(
+    reader: Reader, bins: Binning, output: expressions.Output, path: Path, *, progress: bool
+) -> None:
+    suffix, rules = path.suffix.lower(), [f.rule for f in bins._features.values()]
+    results = [expressions.outputs(feature, output) for feature in bins._features.values()]
+    if output == "cut" and suffix in SEPARATORS:
+        results = [pl.Series(map(inert, labels)) for labels in results]
+    names = {name: expressions.output_name(name, output) for name in bins}
+    if taken := [name for name in names.values() if name in reader.schema]:
+        source = reader.files[0].source
+        raise ChibinError(f"{source} already has the columns {listing(taken)}; drop them first")
+
+    def job() -> None:
+        values = {name: reader.value(reader.name(name)).alias(name) for name in bins}
+        expressions.check_columns(rules, features := reader.raw().select(values.values()))
+        expressions.check_levels(rules, features)
+        # Each output column first holds the parsed values, so that they are parsed once.
+        rows = reader.raw().with_columns(values[name].alias(names[name]) for name in bins)
+        lookups = map(expressions.Lookup, rules, results)
+        scores = (each.on(expression(names[each.rule.column])) for each in lookups)
+        with replacing(path) as draft:
+            sink(rows.with_columns(scores), draft, suffix, progress=progress)
+
+    reader.run(reader.as_fitted(bins), job)
 
 
 def inert(label: str) -> str:
@@ -68,7 +97,5 @@ def _write(rows: pl.LazyFrame, draft: Path, suffix: str) -> None:
         rows.sink_csv(draft, separator=SEPARATORS[suffix])
     elif suffix in PARQUET:
         rows.sink_parquet(draft)
-    elif suffix in IPC:
-        rows.sink_ipc(draft)
     else:
-        rows.sink_ndjson(draft)
+        (rows.sink_ipc if suffix in IPC else rows.sink_ndjson)(draft)

@@ -4,21 +4,20 @@ Spellings are decided on the first rows, and the rest is read strictly. Where th
 first rows leave doubt, the files are searched for cells that tell more, and all is decided again.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import polars as pl
 
-from polars_chibin.cli import inference
-from polars_chibin.cli.cells import CELL, MisfitError, by_distinct, cast, trimmed, values_only
-from polars_chibin.cli.files import File, in_turn
-from polars_chibin.cli.inference import Column, Hints
-from polars_chibin.cli.layout import match_name
-from polars_chibin.cli.spellings import Moment, Nothing, Spelling, Text
+from polars_chibin.api.binning import Binning
 from polars_chibin.errors import ChibinError
+from polars_chibin.files import inference
+from polars_chibin.files.cells import CELL, MisfitError, by_distinct, cast, trimmed, values_only
+from polars_chibin.files.formats import File, in_turn
+from polars_chibin.files.inference import Column, Hints
+from polars_chibin.files.layout import match_name
+from polars_chibin.files.spellings import Moment, Nothing, Spelling, Text
 from polars_chibin.scan.frames import expression
 
 Result = TypeVar("Result")
@@ -39,6 +38,14 @@ class Reader:
 
     def name(self, given: str) -> str:
         return match_name(given, self.schema)
+
+    def as_fitted(self, bins: Binning) -> list[Column]:
+        levels = {
+            n: [*f.rule.listed] for n, f in bins._features.items() if bins[n].dtype == pl.String
+        }
+        return [
+            Column(self.name(n), f.dtype, f.reading, levels.get(n, ())) for n, f in bins.items()
+        ]
 
     def run(self, columns: Iterable[Column], job: Callable[[], Result]) -> Result:
         """Decide how `columns` are spelled, and do a job that reads them."""

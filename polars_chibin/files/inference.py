@@ -1,15 +1,14 @@
 """Deciding how a column of text is spelled, from some of its cells. Nothing is guessed."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
-from polars_chibin.cli.cells import CELL, NON_VALUES
-from polars_chibin.cli.spellings import (
+from polars_chibin.errors import ChibinError
+from polars_chibin.files.cells import CELL, NON_VALUES
+from polars_chibin.files.spellings import (
     MONTH_NAMED,
     SHORT_YEAR,
     YEAR_FIRST,
@@ -22,7 +21,6 @@ from polars_chibin.cli.spellings import (
     Spelling,
     Text,
 )
-from polars_chibin.errors import ChibinError
 
 _UNIT = r"(\p{Sc}|%)|\d\s(\p{L}+)$"
 _FEW_LEVELS = 12
@@ -47,6 +45,11 @@ class Column:
     saved: Mapping[str, Any] = field(default_factory=dict)  # how it was spelled at the fit
     levels: Sequence[str] = ()
     is_key: bool = False  # it names groups, where 2024.1 is not 2024.10
+
+    def __post_init__(self) -> None:
+        kinds = {"nulls": list, "date": str, "decimal": str, "unit": str, "latest_year": int}
+        if any(not isinstance(value, kinds.get(key, object)) for key, value in self.saved.items()):
+            raise ChibinError(f"the saved reading of {self.name!r} is damaged")
 
 
 def candidates(column: Column, cells: pl.Series, hints: Hints) -> list[Spelling]:

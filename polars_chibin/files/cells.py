@@ -1,7 +1,5 @@
 """Converting cells of text, each distinct one once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 

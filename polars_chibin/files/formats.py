@@ -1,7 +1,5 @@
 """Opening files of each format as lazy frames."""
 
-from __future__ import annotations
-
 import glob
 import gzip
 import logging
@@ -16,9 +14,9 @@ from typing import Any
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from polars_chibin.cli import layout
-from polars_chibin.cli.layout import FileOptions
 from polars_chibin.errors import ChibinError, first_line, listing, require_extra
+from polars_chibin.files import layout
+from polars_chibin.files.layout import FileOptions
 
 PARQUET, IPC = (".parquet", ".pq"), (".arrow", ".ipc", ".feather")
 NDJSON, EXCEL = (".ndjson", ".jsonl"), (".xlsx", ".xlsm", ".xls")
