@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -11,9 +12,8 @@ import polars_chibin as cb
 from polars_chibin.cli import flags
 from polars_chibin.errors import ChibinError, listing, require_extra
 from polars_chibin.files import formats, scored, values
-from polars_chibin.files.cells import NULLS
-from polars_chibin.files.inference import Column, Hints
-from polars_chibin.files.layout import FileOptions, match_name
+from polars_chibin.files.layout import match_name
+from polars_chibin.files.options import FileError, FileOptions
 from polars_chibin.files.reader import Reader
 from polars_chibin.views.display import MOST_LEVELS, sql_columns, text_table
 
@@ -42,22 +42,18 @@ def fit(args: Namespace) -> str:
         left_out = {*roles, *map(reader.name, args.exclude)}
         names = [n for n in map(reader.name, args.columns or reader.schema) if n not in left_out]
         codes = [reader.name(name) for name in args.categorical]
-        columns = [Column(n, pl.String() if n in codes else None) for n in [*names, *roles]]
-
-        def job() -> cb.Binning:
-            rows, options = flags.with_outcome(reader, args)
-            return cb.fit(
-                rows,
-                names if args.columns else pl.selectors.by_name(names),
-                method=method,
-                special=values.special_of(reader, args.special, rows.collect_schema(), names),
-                missing=args.missing,
-                unseen=args.unseen,
-                categorical=codes,
-                **options,
-            )
-
-        bins = reader.run(columns, job)
+        reader.decide([*names, *roles], codes=[code for code in codes if code in (*names, *roles)])
+        rows, options = flags.with_outcome(reader, args)
+        bins = cb.fit(
+            rows,
+            names if args.columns else pl.selectors.by_name(names),
+            method=method,
+            special=values.special_of(reader, args.special, rows.collect_schema(), names),
+            missing=args.missing,
+            unseen=args.unseen,
+            categorical=codes,
+            **options,
+        )
         for name, feature in bins.items():
             reader.check_levels(name, [level for group in feature.groups or () for level in group])
     values.check_classes(bins)
@@ -83,27 +79,18 @@ def apply(args: Namespace) -> str:
     bins, paths = _load(args.bins), formats.expand(args.files)
     scored.check_format(args.out)
     scored.check_destinations([args.out], [*paths, args.bins])
-    with _reader(args, paths, bins, bins) as reader:
-        scored.write(reader, bins, args.output, args.out, progress=flags.shows_progress())
+    with _reader(args, paths, (), bins) as reader:
+        scored.write(reader, args.output, args.out, progress=flags.shows_progress())
     return ""
 
 
 def stability(args: Namespace) -> str:
     bins = _load(args.bins)
-    with _reader(args, formats.expand(args.files), bins, bins) as reader:
+    with _reader(args, formats.expand(args.files), (), bins) as reader:
         by = [reader.name(name) for name in args.by]
-
-        def job() -> pl.DataFrame:
-            rows, options = flags.with_outcome(reader, args, bins)
-            rows = rows.with_columns(
-                pl.selectors.by_name(reader.name(name)).alias(name) for name in bins
-            )
-            return bins.stability(rows, by=by, **options)
-
-        others = [
-            Column(name, is_key=name in by) for name in (*by, *flags.outcome_columns(reader, args))
-        ]
-        return text_table(reader.run([*others, *reader.as_fitted(bins)], job))
+        reader.decide([*by, *flags.outcome_columns(reader, args)], keys=by)
+        rows, options = flags.with_outcome(reader, args, bins)
+        return text_table(bins.stability(rows, by=by, **options))
 
 
 def sql(args: Namespace) -> str:
@@ -129,19 +116,10 @@ def _load(path: Path) -> cb.Binning:
 def _reader(
     args: Namespace, paths: Sequence[Path], wanted: Collection[str], bins: cb.Binning | None = None
 ) -> Iterator[Reader]:
-    options = FileOptions(
-        args.encoding,
-        args.separator,
-        args.sheet,
-        args.pad_rows,
-        args.names,
-        args.header,
-        args.multiline_cells,
-        keep_empty_records=args.command is apply,  # scores are joined to their input by position
-    )
-    readings = [f.reading for f in bins.values() if f.reading] if bins else []
-    usual = [null for reading in readings for null in reading["nulls"]] if readings else NULLS
-    nulls = dict.fromkeys([*args.null, *(() if args.no_default_nulls else usual)])
-    with formats.opened(paths, wanted, options) as opened:
-        hints = Hints(args.decimal, args.date_format, args.percent, dict(args.latest_year))
-        yield Reader(opened, hints, list(nulls))
+    given: Any = {name: getattr(args, name, None) for name in FileOptions.__annotations__}
+    given["latest_year"] = dict(args.latest_year)
+    given["keep_empty_records"] = args.command is apply  # scores are joined to rows by position
+    try:
+        yield Reader(paths, wanted, bins, given)
+    except FileError as error:
+        raise ChibinError(error.worded(flags.flag)) from error

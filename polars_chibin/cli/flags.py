@@ -4,6 +4,7 @@ import dataclasses
 import importlib.util
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
@@ -30,6 +31,14 @@ METHODS: dict[str, Any] = {
 
 def shows_progress() -> bool:
     return sys.stderr.isatty() and importlib.util.find_spec("tqdm") is not None
+
+
+def flag(option: str, values: Sequence[Any]) -> str:
+    """Spell one of the reader's options, with the values that it may need, as it is typed."""
+    texts = ["{}={}".format(*v.copy().popitem()) if isinstance(v, dict) else v for v in values]
+    quoted = str if option in ("decimal", "percent", "encoding") else repr
+    given = " or ".join(quoted(text) for text in texts if text is not True)
+    return f"--{option.replace('_', '-')} {given}".strip()
 
 
 def method_of(args: Namespace) -> cb.Method:

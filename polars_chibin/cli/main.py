@@ -151,7 +151,7 @@ def _add_files(parser: argparse.ArgumentParser) -> None:
         "files",
         nargs="+",
         metavar="FILE",
-        help="Parquet, CSV or TSV (gzipped too), Arrow, NDJSON or xlsx; or a pattern",
+        help="Parquet, text (gzipped too), Arrow, NDJSON, xlsx, SAS, SPSS or Stata; or a pattern",
     )
     group = parser.add_argument_group("where a file is ambiguous")
     group.add_argument("--encoding", type=_encoding, help="such as cp1252 or gbk (default: UTF-8)")
@@ -172,7 +172,7 @@ def _add_files(parser: argparse.ArgumentParser) -> None:
         help="the latest year that a column's two-digit years can mean",
     )
     group.add_argument(
-        "--percent", choices=["points", "fraction"], help="read 50%% as 50 (default) or as 0.5"
+        "--percent", choices=["points", "fraction"], help="50%% is 50 (default), or 0.5"
     )
     group.add_argument(
         "--null",

@@ -7,16 +7,12 @@ import polars as pl
 
 NULLS = ("NA", "N/A", "n/a", "NULL", "null", "Null", "NaN", "nan", "#N/A", "<NA>", "\\N")
 # These could be levels, but never numbers or dates.
-NON_VALUES = ("None", "none", "NaT", "na", "NAN", "?", "-", ".")
+NON_VALUES = ("None", "none", "NaT", "na", "NAN", "-nan", "?", "-", ".")
 
 CELL = pl.col("cell")
 
 _SPACES = "\0 \t\r\n\u00a0\u202f\u3000\u200b\ufeff"
 _REMEMBERED = 1000
-
-
-class MisfitError(Exception):
-    """A cell is not spelled as the ones before it were."""
 
 
 def trimmed(cells: pl.Expr, nulls: Sequence[str], padding: str = "") -> pl.Expr:
@@ -26,14 +22,6 @@ def trimmed(cells: pl.Expr, nulls: Sequence[str], padding: str = "") -> pl.Expr:
 
 def values_only(cells: pl.Expr) -> pl.Expr:
     return pl.when(~cells.is_in(NON_VALUES)).then(cells)
-
-
-def cast(cells: pl.Expr, dtype: pl.DataType, *, strict: bool) -> pl.Expr:
-    """Read undecorated numbers, or ISO dates."""
-    if dtype != pl.Date:
-        return cells.cast(dtype, strict=strict)
-    four_digit_year = pl.when(cells.str.len_bytes() != 10).then(pl.lit("?")).otherwise(cells)
-    return four_digit_year.str.to_date("%Y-%m-%d", strict=strict)
 
 
 def by_distinct(column: pl.Expr, convert: Callable[[pl.Series], pl.Series]) -> pl.Expr:
@@ -57,3 +45,22 @@ def by_distinct(column: pl.Expr, convert: Callable[[pl.Series], pl.Series]) -> p
         return batch.replace_strict(cells, values, default=None, return_dtype=dtype)
 
     return column.map_batches(run, return_dtype=dtype, is_elementwise=True)
+
+
+def tidier(trim: pl.Expr, levels: Sequence[str]) -> Callable[[pl.Series], pl.Series]:
+    """Make a function that spells cells of text as the fitted `levels` are."""
+    text = trim.str.normalize("NFC")
+    # A level that tidying would change, such as "NA" fitted from Parquet, stays itself.
+    known = pl.Series("cell", levels, dtype=pl.String).to_frame()
+    untidy = known.filter(text.ne_missing(CELL)).to_series().implode()
+    text = pl.when(CELL.is_in(untidy)).then(CELL).otherwise(text)
+    # A code such as 9 may come as 9.0 or 09. Longer ones would be rounded as floats.
+    number = pl.when(CELL.str.contains(r"^-?[0-9.]{1,15}$")).then(CELL).cast(float, strict=False)
+    # A word may come in capitals, in wide letters or with a full stop.
+    word = CELL.str.normalize("NFKC").str.to_lowercase().str.replace(r"(\p{L})\.$", "${1}")
+    key = pl.coalesce(number.cast(pl.String), word)
+    keys = known.with_columns(key=key).filter(pl.col("key").is_unique())
+    same = key.replace_strict(keys["key"], keys["cell"], default=None) if len(keys) else CELL
+    return lambda cells: (
+        cells.to_frame().select(cell=text).select(cell=pl.coalesce(same, CELL))["cell"]
+    )

@@ -1,25 +1,40 @@
 """Opening files of each format as lazy frames."""
 
+import csv
 import glob
 import gzip
 import logging
 import shutil
 import sys
 import tempfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import weakref
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
 from polars_chibin.errors import ChibinError, first_line, listing, require_extra
-from polars_chibin.files import layout
-from polars_chibin.files.layout import FileOptions
+from polars_chibin.export.writing import FilePath
+from polars_chibin.files import layout, lines
+from polars_chibin.files.options import FileError, FileOptions
 
 PARQUET, IPC = (".parquet", ".pq"), (".arrow", ".ipc", ".feather")
 NDJSON, EXCEL = (".ndjson", ".jsonl"), (".xlsx", ".xlsm", ".xls")
+_STATISTICAL = (".sas7bdat", ".xpt", ".sav", ".zsav", ".dta")
+_SIGNATURES = {
+    "a ZIP archive, or a workbook whose name does not end in .xlsx": (b"PK\3\4",),
+    "an Office document, or a workbook whose name does not end in .xls": (b"\xd0\xcf\x11\xe0",),
+    "a Parquet or Arrow file under another name": (b"PAR1", b"ARROW1"),
+    "a SAS, SPSS or Stata file under another name": (bytes(12) + b"\xc2", b"$FL", b"<stata_dta>"),
+    "packed in another way than gzip": (b"BZh", b"\xfd7zXZ", b"7z\xbc", b"(\xb5/\xfd", b"Rar!"),
+    "an R data file": (b"X\n\0", b"RDX"),
+    "a Python pickle": (b"\x80\4", b"\x80\5"),
+    "an SQLite database": (b"SQLite format",),
+    "a PDF document or an image": (b"%PDF", b"\x89PNG", b"\xff\xd8\xff"),
+}
 
 
 class File:
@@ -27,92 +42,110 @@ class File:
 
     separator: str | None = None  # of delimited text; empty if it has one column
     padding = ""  # what may surround a cell, besides white space
+    plain: Mapping[str, pl.DataType] = {}  # the type, where all cells are bare values of one
 
     def __init__(self, source: Path, frame: pl.LazyFrame, *, typed: bool) -> None:
         self.source, self._frame, self.typed = source, frame, typed
 
-    def scan(self, types: Mapping[str, pl.DataType], nulls: Sequence[str]) -> pl.LazyFrame:
-        """Read the rows. A reader that can parse text as `types` may, and fails where it cannot."""
+    def scan(self, types: Mapping[str, pl.DataType]) -> pl.LazyFrame:
+        """Read the rows, with some of the `plain` columns in their types."""
         return self._frame
-
-    def diagnose(self) -> None:
-        """Raise if the file cannot be read, naming it."""
-        with reading(self.source):
-            self.scan({}, ()).select(pl.all().null_count()).collect()
 
 
 class Delimited(File):
-    def __init__(
-        self, source: Path, path: Path, scratch: Path, wanted: Collection[str], options: FileOptions
-    ) -> None:
-        self.source, self.path, self.typed = source, path, False
-        self.layout = found = layout.layout_of(path, source, wanted, options)
+    def __init__(self, source: Path, wanted: Collection[str], options: FileOptions) -> None:
+        self.source, self.typed, self._copy = source, False, _recoded(source, options)
+        path, proof = self._copy.path if self._copy else source, None
+        with _text(path) as text:
+            self.layout = found = layout.layout_of(text, source, wanted, options)
         self.separator = " " if found.gap else found.separator if found.width > 1 else ""
-        self.padding = '"' * found.late_quotes
-        # Polars pads a short row, and takes a blank line for a row of empty cells.
-        self._is_copy = not layout.is_one_row_a_line(path, found)
-        if self._is_copy:
-            self.path = scratch
-            with scratch.open("w", encoding="utf-8", newline="") as copy:
-                copy.writelines(layout.records(path, source, found, options))
-        layout.check_last_row(layout.last_row(self.path, found.separator), source)
+        self.padding, self._skipped = '"' * found.late_quotes, found.lines_before
+        if not found.gap and found.line_end == "\n":
+            with suppress(pl.exceptions.PolarsError, csv.Error):  # `records` names the cause
+                proof = lines.prove(path, source, found, options["null"])
+        if proof is None:
+            with _text(path) as text:
+                self._copy, self._skipped = _Copy(lines.records(text, source, found, options)), 0
+        plain, self._blanks = proof or lines.Proof({})
+        # A blank line is told by its nulls, so a row of words for null must not look like one.
+        self.plain = {n: dtype for n, (dtype, null) in plain.items() if not (null and self._blanks)}
+        self._nulls = {name: null for name, (_, null) in plain.items() if null}
 
-    def scan(self, types: Mapping[str, pl.DataType], nulls: Sequence[str]) -> pl.LazyFrame:
+    def scan(self, types: Mapping[str, pl.DataType]) -> pl.LazyFrame:
         names = self.layout.names
         spare = [f"\0{place}" for place in range(len(names), self.layout.width)]
         rows = pl.scan_csv(
-            self.path,
+            self._copy.path if self._copy else self.source,
             glob=False,
             has_header=False,
-            skip_lines=0 if self._is_copy else self.layout.lines_before,
+            skip_lines=self._skipped,
             separator=self.layout.separator,
             eol_char=self.layout.line_end,
             schema={name: types.get(name, pl.String) for name in [*names, *spare]},
-            null_values=list(nulls) or None,
+            null_values={name: null for name, null in self._nulls.items() if name in types} or None,
             missing_columns="insert",
             raise_if_empty=False,
         ).drop(pl.selectors.by_name(spare))
-        if len(names) > 1 and not self._is_copy:
-            return rows.filter(pl.any_horizontal(pl.all().is_not_null()))
-        return rows
+        rows = rows.filter(pl.any_horizontal(pl.all().is_not_null())) if self._blanks else rows
+        return self._copy.kept_by(rows) if self._copy else rows
 
 
-def expand(patterns: Sequence[str]) -> list[Path]:
+class _Copy:
+    """Text in a temporary file, which goes when no frame reads it any more, or when Python ends."""
+
+    def __init__(self, text: Iterable[str]) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="chibin-"), "rows")
+        weakref.finalize(self, shutil.rmtree, self.path.parent, ignore_errors=True)
+        with self.path.open("w", encoding="utf-8", newline="") as copy:
+            copy.writelines(text)
+
+    def kept_by(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        """Refer to the copy from the query plan, which derived frames share."""
+        through = dict.fromkeys(["streamable", "projection_pushdown", "slice_pushdown"], True)
+        return rows.map_batches(lambda batch, _=self: batch, **through)  # type: ignore
+
+
+def expand(patterns: Iterable[FilePath]) -> list[Path]:
     paths: list[Path] = []
-    for pattern in patterns:
+    for pattern in map(str, patterns):
         found = [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
         if not found:
             raise ChibinError(f"there is no file {pattern}")
         paths += map(Path, found)
+    if not paths:
+        raise ChibinError("there are no files to read")
     return list({path.resolve(): path for path in paths}.values())
 
 
-@contextmanager
-def opened(
-    paths: Sequence[Path], wanted: Collection[str], options: FileOptions
-) -> Iterator[list[File]]:
-    """Open files that together hold one table. `wanted` names help to find a header."""
-    with tempfile.TemporaryDirectory(prefix="chibin-") as scratch:
-        files = []
-        for place, path in enumerate(paths):
-            with reading(path):
-                files.append(_open(path, Path(scratch, str(place)), wanted, options))
-                names = set(files[-1].scan({}, ()).collect_schema())
-            if odd := sorted(names ^ set(files[0].scan({}, ()).collect_schema())):
-                raise ChibinError(f"{paths[0]} and {path} differ in the columns {listing(odd)}")
-            if files[-1].separator != files[0].separator and None not in (
-                files[-1].separator,
-                files[0].separator,
+def open_all(paths: Sequence[Path], wanted: Collection[str], options: FileOptions) -> list[File]:
+    """Open files that together hold one table."""
+    files, schemas = [], []
+    for path in paths:
+        with naming(path):
+            files.append(file := _open(path, wanted, options))
+            schemas.append(schema := file.scan({}).collect_schema())
+        if odd := sorted({*schema} ^ {*schemas[0]}):
+            raise ChibinError(f"{paths[0]} and {path} differ in the columns {listing(odd)}")
+        if len({file.separator, files[0].separator} - {None}) > 1:
+            raise ChibinError(
+                f"{paths[0]} and {path} have different separators, so their numbers may be "
+                "spelled differently too; read them one at a time"
+            )
+        for name, first in schemas[0].items():
+            widens = first.is_numeric() and schema[name].is_numeric()
+            if len({first, schema[name]} - {pl.Null()}) > 1 and (
+                not widens or (file.typed and files[0].typed)
             ):
                 raise ChibinError(
-                    f"{paths[0]} and {path} have different separators, so their numbers may be "
-                    "spelled differently too; read them one at a time"
+                    f"column {name!r} is {first} in {paths[0]} but {schema[name]} in {path}"
                 )
-        yield files
+    return files
 
 
-def in_turn(frames: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
+def joined(files: Sequence[File], types: Mapping[str, pl.DataType]) -> pl.LazyFrame:
     """Join files end to end. `pl.concat` takes a thread for each, and hangs at 512 threads."""
+    if len(frames := [file.scan(types) for file in files]) == 1:
+        return frames[0]
     empty = (pl.DataFrame(schema=frame.collect_schema()) for frame in frames)
     schema = pl.concat(empty, how="diagonal_relaxed").schema
 
@@ -121,9 +154,8 @@ def in_turn(frames: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
     ) -> Iterator[pl.DataFrame]:
         left = sys.maxsize if most is None else most
         for frame in frames:
-            for batch in (
-                frame.cast(schema).select(pl.selectors.by_name(names or schema)).collect_batches()
-            ):
+            chosen = frame.cast(schema).select(pl.selectors.by_name(names or schema))
+            for batch in chosen.collect_batches():
                 rows, left = batch.head(left), left - batch.height
                 yield rows if predicate is None else rows.filter(predicate)
                 if left <= 0:
@@ -133,58 +165,67 @@ def in_turn(frames: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
 
 
 @contextmanager
-def reading(source: Path) -> Iterator[None]:
+def naming(source: Path) -> Iterator[None]:
     """Name the file in errors from reading it."""
     try:
         yield
     except (ChibinError, ImportError):
         raise
+    except UnicodeError as error:
+        with _text(source, "latin-1") as text:
+            start = text.read(16).encode("latin-1")
+        if kind := next((k for k, marks in _SIGNATURES.items() if start.startswith(marks)), None):
+            raise ChibinError(f"{source} is {kind}, so it cannot be read") from error
+        problem = f"{source} is not UTF-8, or not in the encoding given; unless it is binary, pass "
+        raise FileError(
+            problem, "such as {encoding}", encoding=["cp1252", "gbk", "utf-16"]
+        ) from error
     except Exception as error:
-        if isinstance(error, UnicodeError) or "utf-8" in str(error).lower().replace(
-            "utf8", "utf-8"
-        ):
-            raise ChibinError(
-                f"{source} is not UTF-8, or not in the encoding given; name its encoding, "
-                "such as --encoding cp1252, --encoding gbk or --encoding utf-16"
-            ) from error
         is_json = {suffix.lower() for suffix in source.suffixes} & set(NDJSON)
-        form = " as one strict JSON object on each line" if is_json else ""
+        form = " as UTF-8 with one strict JSON object on each line" if is_json else ""
         raise ChibinError(f"{source} cannot be read{form}: {first_line(error)}") from error
 
 
-def _open(source: Path, scratch: Path, wanted: Collection[str], options: FileOptions) -> File:
+def _text(path: Path, encoding: str = "utf-8-sig") -> IO[str]:
+    with path.open("rb") as file:
+        opener = gzip.open if file.read(2) == b"\x1f\x8b" else open
+    return opener(path, "rt", encoding=encoding, newline="")
+
+
+def _recoded(source: Path, options: FileOptions) -> _Copy | None:
+    with _text(source, options.get("encoding") or "utf-8") as text:
+        return _Copy(iter(lambda: text.read(2**20), "")) if options.get("encoding") else None
+
+
+def _open(source: Path, wanted: Collection[str], options: FileOptions) -> File:
     if source.is_dir():
         raise ChibinError(
             f"{source} is a folder; give files, or a pattern such as '{source}/*.csv'"
         )
     if not source.stat().st_size:
         raise ChibinError(f"{source} is empty")
-    zipped = source.suffix.lower() == ".gz"
-    suffix = (source.with_suffix("") if zipped else source).suffix.lower()
-    if suffix in PARQUET:
-        return File(source, pl.scan_parquet(source, glob=False), typed=True)
-    if suffix in IPC:
-        return File(source, pl.scan_ipc(source, glob=False), typed=True)
+    suffix = Path(source.name.lower().removesuffix(".gz")).suffix
+    if suffix in (*PARQUET, *IPC):
+        scan = pl.scan_parquet if suffix in PARQUET else pl.scan_ipc
+        return File(source, scan(source, glob=False), typed=True)
+    if suffix in _STATISTICAL:
+        scan_stat = require_extra("polars_readstat", "readstat").scan_readstat
+        rows = scan_stat(str(source), missing_string_as_null=True, preserve_order=True)
+        return File(source, rows, typed=True)
     if suffix in EXCEL:
         return File(source, _sheet(source, wanted, options).lazy(), typed=False)
-    path = source
-    if zipped or options.encoding:
-        opener: Any = gzip.open if zipped else open
-        with (
-            opener(source, "rt", encoding=options.encoding or "utf-8", newline="") as text,
-            scratch.open("w", encoding="utf-8", newline="") as copy,
-        ):
-            shutil.copyfileobj(text, copy)
-        path = scratch
-    if suffix in NDJSON:
-        # Types are inferred from every row: a key that first comes late would be dropped.
-        schema = pl.scan_ndjson(glob.escape(str(path)), infer_schema_length=None).collect_schema()
-        return File(source, pl.scan_ndjson(glob.escape(str(path)), schema=schema), typed=False)
-    return Delimited(source, path, scratch.with_suffix(".rows"), wanted, options)
+    if suffix not in NDJSON:
+        return Delimited(source, wanted, options)
+    path = glob.escape(str(copy.path if (copy := _recoded(source, options)) else source))
+    # Types are inferred from every row: a key that first comes late would be dropped.
+    rows = pl.scan_ndjson(
+        path, schema=pl.scan_ndjson(path, infer_schema_length=None).collect_schema()
+    )
+    return File(source, copy.kept_by(rows) if copy else rows, typed=False)
 
 
 def _sheet(source: Path, wanted: Collection[str], options: FileOptions) -> pl.DataFrame:
-    name = options.sheet
+    name = options.get("sheet")
     logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it remarks on every empty column
     book = require_extra("fastexcel", "excel").read_excel(source)
     if name is not None and name not in book.sheet_names:
@@ -194,11 +235,14 @@ def _sheet(source: Path, wanted: Collection[str], options: FileOptions) -> pl.Da
         top = book.load_sheet(sheet, header_row=None, skip_rows=0, n_rows=200, dtypes="string")
         rows = top.to_polars().fill_null("").rows()
         if (place := layout.find_header(rows, wanted)) is not None:
-            tops[sheet] = (0, rows) if options.names else (place, rows[place:])
+            tops[sheet] = (0, rows) if options["names"] else (place, rows[place:])
     sheets = [s for s in tops if layout.has_any_name(tops[s][1][0], wanted)] or list(tops)
-    if len(sheets) != 1:
-        choice = f"has the sheets {listing(sheets)}; pick one with --sheet"
-        raise ChibinError(f"{source} {choice if sheets else 'is empty'}")
+    if not sheets:
+        raise ChibinError(f"{source} is empty")
+    if len(sheets) > 1:
+        raise FileError(
+            f"{source} has the sheets {listing(sheets)}", "; pick one with {sheet}", sheet=[]
+        )
     place, rows = tops[sheets[0]]
     has_header = layout.has_header(rows, wanted, options, source)
     table = pl.read_excel(
@@ -206,7 +250,7 @@ def _sheet(source: Path, wanted: Collection[str], options: FileOptions) -> pl.Da
         sheet_name=sheets[0],
         has_header=has_header,
         read_options={"header_row": place if has_header else None},
-        drop_empty_rows=not options.keep_empty_records,
+        drop_empty_rows=not options.get("keep_empty_records"),
         infer_schema_length=None,
         drop_empty_cols=False,
         raise_if_empty=False,
@@ -214,8 +258,8 @@ def _sheet(source: Path, wanted: Collection[str], options: FileOptions) -> pl.Da
     if table.is_empty():
         raise ChibinError(f"{source} has a header but no rows")
     layout.check_last_row(table.row(-1), source)
-    names = layout.column_names(options.names or rows[0], source)
-    if options.names:
+    names = layout.column_names(options["names"] or rows[0], source)
+    if options["names"]:
         return table.rename(dict(zip(table.columns, names, strict=False)))
     untitled = {column.name: column for column in table if column.name.startswith("__UNNAMED__")}
     table = table.drop(name for name, column in untitled.items() if not column.count())

@@ -1,257 +1,194 @@
 """Typed columns from files of text.
 
-Spellings are decided on the first rows, and the rest is read strictly. Where that fails, or the
-first rows leave doubt, the files are searched for cells that tell more, and all is decided again.
+Spellings are proposed from the first rows. Unless the check of a file's lines has proved them, it
+is searched for cells that tell more. All this is settled before any job reads the rows.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
-from typing import Any, TypeVar
+import datetime as dt
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from polars_chibin.api.binning import Binning
-from polars_chibin.errors import ChibinError
-from polars_chibin.files import inference
-from polars_chibin.files.cells import CELL, MisfitError, by_distinct, cast, trimmed, values_only
-from polars_chibin.files.formats import File, in_turn
-from polars_chibin.files.inference import Column, Hints
+from polars_chibin.errors import ChibinError, require_choice, require_names
+from polars_chibin.files import formats, inference
+from polars_chibin.files.cells import CELL, NULLS, by_distinct, tidier, trimmed, values_only
 from polars_chibin.files.layout import match_name
+from polars_chibin.files.options import FileError, FileOptions
 from polars_chibin.files.spellings import Moment, Nothing, Spelling, Text
 from polars_chibin.scan.frames import expression
-
-Result = TypeVar("Result")
 
 _FIRST_ROWS = 2000
 
 
+def several(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | os.PathLike) else list(given)
+
+
 class Reader:
-    def __init__(self, files: Sequence[File], hints: Hints, nulls: Sequence[str]) -> None:
-        self.files, self.nulls = files, list(nulls)
-        self._typed = all(file.typed for file in files)
+    """Files that hold one table. `wanted` names, and those of `bins`, help to find its header."""
+
+    def __init__(
+        self, paths: Sequence[Path], wanted: Iterable[str], bins: Binning | None, given: FileOptions
+    ) -> None:
+        require_names(given, FileOptions.__annotations__, "option")
+        require_choice("decimal", given.get("decimal"), (".", ",", None))
+        require_choice("percent", given.get("percent"), ("points", "fraction", None))
+        self.bins, self.options = bins or Binning(), given.copy()
+        for option in ("names", "null", "date_format"):
+            self.options[option] = several(given.get(option, ()))
+        # A special value is part of the bins, so it also holds in SQL and in typed files.
+        if any(re.fullmatch(r"[-+]?[.,]?\d[\d.,]*", str(null)) for null in self.options["null"]):
+            raise ValueError("null takes text; give a number a bin with the special option of fit")
+        fitted = [f.reading["nulls"] for f in self.bins.values() if "nulls" in f.reading]
+        usual = [] if given.get("no_default_nulls") else fitted or [NULLS]
+        self.nulls = [*dict.fromkeys(n for each in (self.options["null"], *usual) for n in each)]
+        self.options["null"] = self.nulls
+        self.files = formats.open_all(paths, [*wanted, *self.bins], self.options)
         self.schema = self.raw().collect_schema()
-        years = {self.name(name): year for name, year in hints.latest_years.items()}
-        self.hints = replace(hints, latest_years=years)
-        self.columns: dict[str, Column] = {}
-        self.spellings: dict[str, Spelling] = {}
-        self._seen: dict[str, pl.Series] = {}  # cells as they are in the file
+        years = given.get("latest_year", {})
+        self.options["latest_year"] = {self.name(name): years[name] for name in years}
 
     def name(self, given: str) -> str:
         return match_name(given, self.schema)
 
-    def as_fitted(self, bins: Binning) -> list[Column]:
-        levels = {
-            n: [*f.rule.listed] for n, f in bins._features.items() if bins[n].dtype == pl.String
+    def decide(
+        self, names: Iterable[str] = (), codes: Collection[str] = (), keys: Collection[str] = ()
+    ) -> None:
+        """Find how the features and other columns are spelled. `codes` are text; `keys` group."""
+        columns = {n: inference.Column(n, is_key=n in keys) for n in map(self.name, names)}
+        columns |= {n: inference.Column(n, pl.String()) for n in map(self.name, codes)}
+        for name, feature in self.bins._features.items():
+            own, dtype = self.name(name), feature.rule.domain.dtype
+            levels = list(feature.rule.listed) if dtype == pl.String else []
+            columns[own] = inference.Column(own, dtype, feature.reading or {}, levels)
+        self.columns, typed = columns, all(file.typed for file in self.files)
+        self._seen = {  # trimmed cells
+            name: pl.Series("cell", dtype=pl.String)
+            for name, column in columns.items()
+            if (self.schema[name].is_numeric() and column.levels)  # fitted as text
+            or (
+                self.schema[name] == pl.String
+                and (not typed or column.dtype not in (None, pl.String))
+            )
         }
-        return [
-            Column(self.name(n), f.dtype, f.reading, levels.get(n, ())) for n, f in bins.items()
-        ]
-
-    def run(self, columns: Iterable[Column], job: Callable[[], Result]) -> Result:
-        """Decide how `columns` are spelled, and do a job that reads them."""
-        self.columns = {}
-        for column in columns:
-            dtype = self.schema[column.name]
-            if dtype.is_numeric() and column.dtype and column.dtype.is_numeric():
-                inference.check_unit(column, "", self.hints)
-            is_code = dtype.is_numeric() and column.levels  # fitted as text, and a number here
-            to_parse = not self._typed or column.dtype not in (None, pl.String)
-            if is_code or (dtype == pl.String and to_parse):
-                self.columns[column.name] = column
-        self._seen = {name: pl.Series("cell", dtype=pl.String) for name in self.columns}
-        try:
-            self._look(self.files[0], None)
-            self._decide(verify=False)
-            try:
-                result = job()
-            except (pl.exceptions.PolarsError, MisfitError):
-                self._decide(verify=True)
-                result = job()
-        except pl.exceptions.PolarsError:
-            for file in self.files:
-                file.diagnose()
-            raise
-        return result
+        found = self._look(self.files[0], {name: expression(name) for name in self._seen})
+        for file in self.files:
+            doubts = found
+            while doubts := {n: r for n, r in doubts.items() if not _is_proved(n, r, file)}:
+                news = self._look(file, {n: self._misfits(n, r) for n, r in doubts.items()})
+                if all(found[name] == rivals for name, rivals in news.items()):
+                    break
+                found, doubts = found | news, doubts | news
+        self.spellings = inference.settle(columns, found, self._seen, self.files[0].separator)
+        for name, each in self.spellings.items():
+            if isinstance(each, Moment) and each.lacks_century and each.latest_year is None:
+                self._check_century(name)
 
     def raw(self) -> pl.LazyFrame:
         """Read the rows as they are in the files."""
-        return self._concat({}, ())
+        return formats.joined(self.files, {})
 
     def typed(self) -> pl.LazyFrame:
-        """Read the rows with the columns of `run` parsed."""
-        plain = {name: self._plain_type(name, each) for name, each in self.spellings.items()}
-        # The CSV reader would take any day-first date for a Date, so it gets numbers only.
-        types = {name: dtype for name, dtype in plain.items() if dtype and dtype.is_numeric()}
-        tokens = {token for name in types for token in self._tokens(name)}
-        # Its null tokens hold for every column.
-        levels = (level for column in self.columns.values() for level in column.levels)
-        if not all(file.separator is not None for file in self.files) or not tokens.isdisjoint(
-            levels
-        ):
-            types, tokens = {}, set()
-        parsed = [self.value(name).alias(name) for name in self.spellings if name not in types]
-        return self._concat(types, sorted(tokens)).with_columns(parsed)
+        """Read the rows with the decided columns parsed, and the features under their own names."""
+        types = {name: dtype for name in self.spellings if (dtype := self._proved_type(name))}
+        rows = formats.joined(self.files, types).with_columns(map(self.value, self.columns))
+        return rows.with_columns(expression(self.name(name)).alias(name) for name in self.bins)
 
     def value(self, name: str) -> pl.Expr:
-        """Parse a column of `raw`. A cell that is not spelled as decided makes the query fail."""
-        spelling, raw = self.spellings.get(name), expression(name)
-        if spelling is None:
-            return raw
-        if dtype := self._plain_type(name, spelling):
-            return cast(self._without_tokens(name), dtype, strict=True)
-        column = self.columns[name]
+        """Parse a column of `raw`."""
+        column, spelling, values = self.columns[name], self.spellings.get(name), expression(name)
         if spelling == Text():
-            return by_distinct(raw.cast(pl.String), self._tidier(column.levels))
-
-        def parse(cells: pl.Series) -> pl.Series:
-            given = cells.to_frame().select(cell=values_only(self._trimmed(CELL)))
-            values = given.select(spelling.parse(CELL)).to_series()
-            if values.count() < given.to_series().count():
-                raise MisfitError(name)
-            if isinstance(spelling, Moment):
-                spelling.check_century(name, cells, values)
-            if spelling == Nothing():
-                return values.cast(column.dtype or pl.Float64)
-            is_day = values.dtype == pl.Date and isinstance(column.dtype, pl.Datetime)
-            return values.cast(pl.Datetime("us")) if is_day else values
-
-        return by_distinct(raw, parse)
+            values = by_distinct(values.cast(pl.String), tidier(self._trimmed(), column.levels))
+        elif dtype := self._proved_type(name):
+            values = values.cast(dtype, strict=False)
+        elif spelling:
+            plain, rest = _plain_and_rest(values, [spelling])
+            values = pl.coalesce(*plain, by_distinct(rest, lambda c: self._parse(name, c)))
+        has_numbers = self._seen[name].ne("0").any() if spelling else self.schema[name].is_numeric()
+        if has_numbers and (column.dtype or pl.Null).is_numeric() and spelling != Nothing():
+            factor = inference.scale(column, getattr(spelling, "unit", ""), self.options)
+            if factor != 1:  # as decimals, so that 0.5731 gives exactly 57.31
+                values = (values.cast(pl.String).cast(pl.Float64) * factor).round_sig_figs(15)
+        return values.alias(name)
 
     def check_levels(self, name: str, levels: Sequence[Any]) -> None:
         """Raise if a column that began as text turned out to be mostly numbers or dates."""
-        if name in self.columns and self.spellings[name] == Text():
+        if self.spellings.get(name) == Text():
             cells = pl.Series(levels[:: len(levels) // _FIRST_ROWS + 1], dtype=pl.String)
-            inference.candidates(self.columns[name], cells, self.hints)
+            inference.candidates(self.columns[name], cells, self.options)
 
     def saved(self, name: str) -> dict[str, Any]:
         """Describe how a column is spelled, for reading later files in the same way."""
         own = self.spellings[name].saved() if name in self.spellings else {}
-        if "decimal" in own and not (self.hints.decimal or self._marks(name)):
-            del own["decimal"]  # nothing has shown which it is
+        is_shown = "decimal" in own and self._seen[name].str.contains(r"[.,]\d").any()
+        if not (is_shown or self.options.get("decimal")):
+            own.pop("decimal", None)
         return {"nulls": self.nulls, "separator": self.files[0].separator, **own}
 
-    @property
-    def has_decimal_commas(self) -> bool:
-        return any(self.saved(name).get("decimal") == "," for name in self.spellings)
+    def _look(self, file: formats.File, cells: Mapping[str, pl.Expr]) -> dict[str, list[Spelling]]:
+        """Note the first of these cells, and list the spellings that fit all those seen."""
+        rows = file.scan({}).select(each.cast(pl.String).alias(n) for n, each in cells.items())
+        with formats.naming(file.source):
+            rows = rows.filter(pl.any_horizontal(False, pl.all().is_not_null()))
+            first = rows.head(_FIRST_ROWS).select(self._trimmed(pl.all()).name.keep()).collect()
+        for name in cells:
+            self._seen[name] = pl.concat([self._seen[name], first[name].drop_nulls()])
+        return {
+            n: inference.candidates(self.columns[n], self._seen[n], self.options) for n in cells
+        }
 
-    def _marks(self, name: str) -> bool:
-        return bool(self._seen[name].str.contains(r"[.,]\d").any())
+    def _misfits(self, name: str, rivals: Sequence[Spelling]) -> pl.Expr:
+        """Keep the cells that one of the spellings cannot read."""
+        fails = CELL.is_not_null() & pl.any_horizontal(r.parse(CELL).is_null() for r in rivals)
+        _, rest = _plain_and_rest(expression(name), rivals)
+        return by_distinct(rest, lambda c: self._given(c).select(pl.when(fails).then(CELL))["cell"])
 
-    def _decide(self, *, verify: bool) -> None:
-        cells = {name: self._cells(name) for name in self.columns}
-        found = {n: inference.candidates(c, cells[n], self.hints) for n, c in self.columns.items()}
+    def _parse(self, name: str, cells: pl.Series) -> pl.Series:
+        spelling, fitted, given = self.spellings[name], self.columns[name].dtype, self._given(cells)
+        values = given.select(spelling.parse(CELL)).to_series()
+        if len(odd := given["cell"].filter(values.is_null()).drop_nulls()):
+            raise ChibinError(f"column {name!r} has {odd[0]!r}, unlike its other values; mend it")
+        if spelling == Nothing():
+            return values.cast(fitted or pl.Float64)
+        is_day = values.dtype == pl.Date and isinstance(fitted, pl.Datetime)
+        return values.cast(pl.Datetime("us")) if is_day else values
 
-        def in_doubt(name: str) -> bool:
-            rivals = found[name]
-            differ = inference.first_difference(rivals, cells[name]) is not None
-            return rivals != [Text()] and (verify or rivals == [Nothing()] or differ)
+    def _check_century(self, name: str) -> None:
+        """Refuse a date in the future whose century is a guess: it may be a date of birth."""
+        today = dt.date.today()
+        future = self.raw().filter(self.value(name).dt.date() > today).select(expression(name))
+        for (cell,) in future.head(1).collect().rows():
+            problem = f"column {name!r} has {cell!r}, which is in the future or a century earlier"
+            remedy = "; pass {latest_year} if its dates are past, or the latest year they can have"
+            raise FileError(problem, remedy, latest_year=[{name: today.year}])
 
-        doubts = set(filter(in_doubt, found))
-        for file in self.files:
-            while doubts and (
-                changed := self._look(file, {n: found[n] for n in found if n in doubts})
-            ):
-                for name in changed:
-                    cells[name] = self._cells(name)
-                    found[name] = inference.candidates(self.columns[name], cells[name], self.hints)
-                doubts = set(filter(in_doubt, doubts))
-        self.spellings = inference.settle(self.columns, found, cells, self.files[0].separator)
+    def _proved_type(self, name: str) -> pl.DataType | None:
+        """Give the type of number, if any, as which polars can read all cells of a column."""
+        dtype = self.spellings[name].plain_type() if name in self.spellings else None
+        is_proved = dtype and all(file.plain.get(name) == dtype for file in self.files)
+        return dtype if is_proved and dtype != pl.Date else None
 
-    def _look(self, file: File, doubts: Mapping[str, Sequence[Spelling]] | None) -> list[str]:
-        """Add a file's first rows to the cells seen, or the first that go against `doubts`."""
-        if not self.columns:
-            return []
-        rows = file.scan({}, ()).select(
-            expression(name).cast(pl.String) for name in doubts or self.columns
-        )
-        if doubts is not None:
-            rows = rows.select(
-                pl.when(self._against(name, rivals)).then(expression(name)).alias(name)
-                for name, rivals in doubts.items()
-            ).filter(pl.any_horizontal(pl.all().is_not_null()))
-        first = rows.head(_FIRST_ROWS).collect()
-        new = [column.drop_nulls() for column in first.get_columns() if column.count()]
-        for column in new:
-            self._seen[column.name] = pl.concat([self._seen[column.name], column])
-        return [column.name for column in new]
+    def _given(self, cells: pl.Series) -> pl.DataFrame:
+        return cells.to_frame().select(cell=values_only(self._trimmed()))
 
-    def _against(self, name: str, rivals: Sequence[Spelling]) -> pl.Expr:
-        """Mark the cells that one of the spellings, as it would be applied now, cannot read."""
-        dtype = self._plain_type(name, rivals[0])
-        if dtype and not inference.first_difference(rivals, self._cells(name)):
-            cells = self._without_tokens(name)
-            return cells.is_not_null() & cast(cells, dtype, strict=False).is_null()
-
-        def misfits(raw: pl.Series) -> pl.Series:
-            cells = raw.to_frame().select(cell=values_only(self._trimmed(CELL)))
-            failed = pl.any_horizontal(rival.parse(CELL).is_null() for rival in rivals)
-            return cells.select(CELL.is_not_null() & failed).to_series()
-
-        return by_distinct(expression(name), misfits)
-
-    def _cells(self, name: str) -> pl.Series:
-        """Give the trimmed cells of a column that have been looked at."""
-        return self._seen[name].to_frame().select(cell=self._trimmed(CELL).drop_nulls())["cell"]
-
-    def _tokens(self, name: str) -> list[str]:
-        """List the spellings of null seen in a column. Another is a misfit until it is seen."""
-        seen = self._seen[name]
-        return seen.filter(seen.is_in(["", *self.nulls])).unique().to_list()
-
-    def _without_tokens(self, name: str) -> pl.Expr:
-        raw = expression(name)
-        return pl.when(~raw.is_in(self._tokens(name))).then(raw) if self._tokens(name) else raw
-
-    def _plain_type(self, name: str, spelling: Spelling) -> pl.DataType | None:
-        """Give the type to which a column can simply be cast, judging by the cells seen."""
-        dtype, seen = spelling.plain_type(), self._seen[name]
-        is_timestamp = isinstance(self.columns[name].dtype, pl.Datetime)
-        if dtype is None or is_timestamp:
-            return None
-        cells = seen.filter(~seen.is_in(self._tokens(name)))
-        values = cells.to_frame().select(cast(CELL, dtype, strict=False)).to_series()
-        return None if values.has_nulls() else dtype
-
-    def _concat(self, types: Mapping[str, pl.DataType], nulls: Sequence[str]) -> pl.LazyFrame:
-        frames = [file.scan(types, nulls) for file in self.files]
-        schemas = [frame.collect_schema() for frame in frames]
-        for file, schema in zip(self.files, schemas, strict=True):
-            for name, dtype in schema.items():
-                first = schemas[0][name]
-                if (
-                    dtype != first
-                    and pl.Null not in (dtype, first)
-                    and (self._typed or not (dtype.is_numeric() and first.is_numeric()))
-                ):
-                    raise ChibinError(
-                        f"column {name!r} is {first} in {self.files[0].source} "
-                        f"but {dtype} in {file.source}"
-                    )
-        return frames[0] if len(frames) == 1 else in_turn(frames)
-
-    def _trimmed(self, cells: pl.Expr) -> pl.Expr:
+    def _trimmed(self, cells: pl.Expr = CELL) -> pl.Expr:
         return trimmed(cells, self.nulls, self.files[0].padding)
 
-    def _tidier(self, levels: Sequence[str]) -> Callable[[pl.Series], pl.Series]:
-        text = self._trimmed(CELL).str.normalize("NFC")
-        # A level that tidying would change, such as "NA" fitted from Parquet, stays itself.
-        known = pl.Series("cell", levels, dtype=pl.String).to_frame()
-        untidy = known.filter(text.ne_missing(CELL)).to_series().implode()
-        text = pl.when(CELL.is_in(untidy)).then(CELL).otherwise(text)
-        # A code such as 9 may come as 9.0 or 09. Longer ones would be rounded as floats.
-        number = (
-            pl.when(CELL.str.contains(r"^-?[0-9.]{1,15}$")).then(CELL).cast(float, strict=False)
-        )
-        # A word may come in capitals, in wide letters or with a full stop.
-        word = CELL.str.normalize("NFKC").str.to_lowercase().str.replace(r"(\p{L})\.$", "${1}")
-        key = pl.coalesce(number.cast(pl.String), word)
-        keys = known.with_columns(key=key).filter(pl.col("key").is_unique())
 
-        def tidy(cells: pl.Series) -> pl.Series:
-            rows = cells.to_frame().select(cell=text)
-            if keys.height:
-                same = key.replace_strict(keys["key"], keys["cell"], default=None)
-                rows = rows.select(pl.coalesce(same, CELL))
-            return rows.to_series()
+def _is_proved(name: str, rivals: Sequence[Spelling], file: formats.File) -> bool:
+    return rivals == [Text()] or {r.plain_type() for r in rivals} == {file.plain.get(name, ...)}
 
-        return tidy
+
+def _plain_and_rest(cells: pl.Expr, rivals: Sequence[Spelling]) -> tuple[list[pl.Expr], pl.Expr]:
+    """Part the numbers that a cast reads, which is quick, from the cells that need parsing."""
+    dtype, *others = {rival.plain_type() for rival in rivals}
+    if others or dtype is None or not dtype.is_numeric():
+        return [], cells
+    values = cells.cast(dtype, strict=False)
+    is_plain = values.is_finite().fill_null(False)
+    return [pl.when(is_plain).then(values)], pl.when(~is_plain).then(cells)

@@ -8,7 +8,6 @@ from threading import Event
 
 import polars as pl
 
-from polars_chibin.api.binning import Binning
 from polars_chibin.bins import expressions
 from polars_chibin.errors import ChibinError, listing
 from polars_chibin.export.writing import replacing
@@ -40,9 +39,8 @@ def check_format(path: Path) -> None:
         raise ChibinError(f"the name {path} must end in one of {', '.join(known)}")
 
 
-def write(
-    reader: Reader, bins: Binning, output: expressions.Output, path: Path, *, progress: bool
-) -> None:
+def write(reader: Reader, output: expressions.Output, path: Path, *, progress: bool) -> None:
+    bins = reader.bins
     suffix, rules = path.suffix.lower(), [f.rule for f in bins._features.values()]
     results = [expressions.outputs(feature, output) for feature in bins._features.values()]
     if output == "cut" and suffix in SEPARATORS:
@@ -52,18 +50,16 @@ def write(
         source = reader.files[0].source
         raise ChibinError(f"{source} already has the columns {listing(taken)}; drop them first")
 
-    def job() -> None:
-        values = {name: reader.value(reader.name(name)).alias(name) for name in bins}
-        expressions.check_columns(rules, features := reader.raw().select(values.values()))
-        expressions.check_levels(rules, features)
-        # Each output column first holds the parsed values, so that they are parsed once.
-        rows = reader.raw().with_columns(values[name].alias(names[name]) for name in bins)
-        lookups = map(expressions.Lookup, rules, results)
-        scores = (each.on(expression(names[each.rule.column])) for each in lookups)
-        with replacing(path) as draft:
-            sink(rows.with_columns(scores), draft, suffix, progress=progress)
-
-    reader.run(reader.as_fitted(bins), job)
+    reader.decide()
+    values = {name: reader.value(reader.name(name)).alias(name) for name in bins}
+    expressions.check_columns(rules, features := reader.raw().select(values.values()))
+    expressions.check_levels(rules, features)
+    # Each output column first holds the parsed values, so that they are parsed once.
+    rows = reader.raw().with_columns(values[name].alias(names[name]) for name in bins)
+    lookups = map(expressions.Lookup, rules, results)
+    scores = (each.on(expression(names[each.rule.column])) for each in lookups)
+    with replacing(path) as draft:
+        sink(rows.with_columns(scores), draft, suffix, progress=progress)
 
 
 def inert(label: str) -> str:

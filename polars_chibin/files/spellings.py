@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import datetime as dt
 import re
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
-from polars_chibin.errors import ChibinError
-
 _GROUPING = " '\u2019\u00a0\u202f"
-_CLOCKS = (" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
-_ZONED_CLOCKS = (" %H:%M:%S%.f%#z", " %H:%M%#z", " %H:%M:%S%.f %#z")
+CLOCKS = (" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
+ZONED_CLOCKS = (" %H:%M:%S%.f%#z", " %H:%M%#z", " %H:%M:%S%.f %#z")
 _SHAPES = {
     "%Y": r"\d{4}",
     "%y": r"\d\d",
@@ -34,13 +30,14 @@ SHORT_YEAR = (
 )
 
 
-class Spelling(ABC):
-    @abstractmethod
+@dataclass(frozen=True)
+class Spelling:
     def parse(self, cells: pl.Expr) -> pl.Expr:
         """Read trimmed cells; one that is not spelled this way gives null."""
+        return cells
 
     def plain_type(self) -> pl.DataType | None:
-        """Give the type, if any, as which `cells.cast` reads undecorated cells the same way."""
+        """Give the type, if any, as which polars reads undecorated cells the same way."""
         return None
 
     def saved(self) -> dict[str, Any]:
@@ -48,19 +45,15 @@ class Spelling(ABC):
         return {}
 
 
-@dataclass(frozen=True)
 class Nothing(Spelling):
     def parse(self, cells: pl.Expr) -> pl.Expr:
         return pl.when(cells.is_null()).then(pl.lit(None))
 
 
-@dataclass(frozen=True)
 class Text(Spelling):
-    def parse(self, cells: pl.Expr) -> pl.Expr:
-        return cells
+    """Levels."""
 
 
-@dataclass(frozen=True)
 class Flag(Spelling):
     def parse(self, cells: pl.Expr) -> pl.Expr:
         return cells.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
@@ -110,14 +103,9 @@ class Moment(Spelling):
     clocks: tuple[str, ...] = ("",)
     latest_year: int | None = None  # a two-digit year is in the hundred years that end with it
 
-    @classmethod
-    def each(cls, date: str) -> list[Moment]:
-        """List the spellings that start with a date in this format, one for each clock."""
-        return [cls(date, (clock,)) for clock in (*_CLOCKS, *_ZONED_CLOCKS)]
-
     @property
     def zoned(self) -> bool:
-        return self.clocks[0] in _ZONED_CLOCKS
+        return self.clocks[0] in ZONED_CLOCKS
 
     def starts(self, cells: pl.Expr) -> pl.Expr:
         """Check the number of digits; by itself, the parser would take 24 for the year 24."""
@@ -135,17 +123,6 @@ class Moment(Spelling):
             return moments
         centuries = (self.latest_year - moments.dt.year()) // 100
         return moments.dt.offset_by(pl.format("{}y", 100 * centuries))
-
-    def check_century(self, name: str, cells: pl.Series, values: pl.Series) -> None:
-        """Refuse a date in the future whose century is a guess: it may be a date of birth."""
-        if self.latest_year is None and self.lacks_century:
-            today = dt.date.today()
-            if len(future := cells.filter(values.dt.date() > today)):
-                raise ChibinError(
-                    f"column {name!r} has {future[0]!r}, which is in the future or a century "
-                    f"earlier; pass --latest-year '{name}={today.year}' if its dates are past, "
-                    "or name the latest year that they can have"
-                )
 
     def _parse(self, cells: pl.Expr) -> pl.Expr:
         text: pl.Expr = pl.when(self.starts(cells)).then(cells)
@@ -165,9 +142,8 @@ class Moment(Spelling):
         return {"date": self.date, **century}
 
 
-@dataclass(frozen=True)
 class Clock(Spelling):
     """A time of day."""
 
     def parse(self, cells: pl.Expr) -> pl.Expr:
-        return pl.coalesce(cells.str.to_time(clock.strip(), strict=False) for clock in _CLOCKS[:-1])
+        return pl.coalesce(cells.str.to_time(clock.strip(), strict=False) for clock in CLOCKS[:-1])

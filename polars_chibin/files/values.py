@@ -61,9 +61,10 @@ def special_of(
     special: dict[str, list[Any]] = {}
     numbers = domain_of(pl.Float64())
     assert numbers is not None
+    has_commas = any(reader.saved(name).get("decimal") == "," for name in reader.spellings)
     for entry in given:
         column, named, text = entry.rpartition("=")
-        if re.fullmatch(r"-?\d+,\d+", text) and reader.has_decimal_commas:
+        if re.fullmatch(r"-?\d+,\d+", text) and has_commas:
             raise ChibinError(
                 f"--special {entry} is ambiguous; use a decimal point, or a space between values"
             )

@@ -108,6 +108,21 @@ def test_percent_signs_that_come_or_go_need_a_flag(chibin):
     )
 
 
+@pytest.mark.parametrize("scale", ["points", "fraction"])
+def test_percentages_score_the_same_from_a_workbook(chibin, scale):
+    points = [n / 100 for n in range(1, 9999, 7)] + [7.0, 14.0, 28.0, 55.0, 57.0]
+    pl.DataFrame({"x": [f"{n:.2f}%" for n in points]}).write_csv("loans.csv")
+    fractions = pl.DataFrame({"x": [n / 100 for n in points]})
+    fractions.write_excel("loans.xlsx", column_formats={"x": "0.00%"})
+    method = "--method equal-frequency --max-bins 100"
+    chibin(f"fit loans.csv {method} --percent {scale} -o bins.json").ok()
+    chibin("apply bins.json loans.csv -o text.csv --output index").ok()
+    line = "apply bins.json loans.xlsx -o book.csv --output index"
+    advice = re.search(r"workbook.*?(--percent \w+)", chibin(line).error())[1]
+    chibin(f"{line} {advice}").ok()
+    assert pl.read_csv("book.csv")["x_index"].equals(pl.read_csv("text.csv")["x_index"])
+
+
 @pytest.mark.parametrize(
     ("fitted", "scored", "outcome"),
     [
@@ -248,7 +263,11 @@ def test_as_a_module_on_one_thread(chibin, fitted, monkeypatch):
     [
         ("apply bins.json big.csv.gz -o out/scored.csv", "out/.*", signal.SIGTERM),
         ("apply bins.json big.csv.gz -o out/scored.csv", "out/.*", signal.SIGINT),
-        ("fit big.csv.gz --target bad -o out/bins.json", "scratch/*/*", signal.SIGTERM),
+        (
+            "fit big.csv.gz --encoding cp1252 --target bad -o out/bins.json",
+            "scratch/*/*",
+            signal.SIGTERM,
+        ),
     ],
 )
 def test_a_stopped_command_leaves_nothing_behind(chibin, fitted, line, awaited, number):
