@@ -7,7 +7,7 @@ from polars_chibin.api.functions import fit, fit_counts, load
 from polars_chibin.api.namespaces import DataFrameNamespace, ExprNamespace, LazyFrameNamespace
 from polars_chibin.api.scorecard import Scorecard
 from polars_chibin.errors import ChibinError, ChibinWarning
-from polars_chibin.files.scan import scan_file
+from polars_chibin.files.reader import scan_file
 from polars_chibin.methods.base import Method
 from polars_chibin.methods.chi2 import Chi2, ExtendedChi2, ModifiedChi2
 from polars_chibin.methods.chimerge import ChiMerge

@@ -14,6 +14,7 @@ from polars_chibin.bins import tables
 from polars_chibin.bins.expressions import Lookup, Output, outputs
 from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.notes import all_notes
+from polars_chibin.errors import ChibinError
 from polars_chibin.export import saved
 from polars_chibin.export.features import dump_feature
 from polars_chibin.fitting.options import SampleOptions, source_of
@@ -93,7 +94,11 @@ class FeatureBins:
     @property
     def reading(self) -> dict[str, Any]:
         """How the fitted file spelled the column; empty if that is not known."""
-        return dict(self._feature.reading or {})
+        reading = dict(self._feature.reading or {})
+        kinds = {"nulls": list, "date": str, "decimal": str, "unit": str, "latest_year": int}
+        if any(not isinstance(value, kinds.get(key, object)) for key, value in reading.items()):
+            raise ChibinError(f"the saved reading of {self.name!r} is damaged")
+        return reading
 
     def with_reading(self, reading: Mapping[str, Any]) -> FeatureBins:
         """Give the same bins with another `reading`."""

@@ -8,20 +8,9 @@ import polars as pl
 NULLS = ("NA", "N/A", "n/a", "NULL", "null", "Null", "NaN", "nan", "#N/A", "<NA>", "\\N")
 # These could be levels, but never numbers or dates.
 NON_VALUES = ("None", "none", "NaT", "na", "NAN", "-nan", "?", "-", ".")
-
 CELL = pl.col("cell")
-
-_SPACES = "\0 \t\r\n\u00a0\u202f\u3000\u200b\ufeff"
+SPACES = "\0 \t\r\n\u00a0\u202f\u3000\u200b\ufeff"
 _REMEMBERED = 1000
-
-
-def trimmed(cells: pl.Expr, nulls: Sequence[str], padding: str = "") -> pl.Expr:
-    stripped = cells.str.strip_chars(_SPACES + padding)
-    return pl.when(~stripped.is_in(["", *nulls])).then(stripped)
-
-
-def values_only(cells: pl.Expr) -> pl.Expr:
-    return pl.when(~cells.is_in(NON_VALUES)).then(cells)
 
 
 def by_distinct(column: pl.Expr, convert: Callable[[pl.Series], pl.Series]) -> pl.Expr:
@@ -36,10 +25,8 @@ def by_distinct(column: pl.Expr, convert: Callable[[pl.Series], pl.Series]) -> p
         cells = batch.unique().drop_nulls().alias("cell")
         if len(cells) > max(len(batch) // 2, _REMEMBERED):
             return convert(batch.alias("cell"))
-        if len(cells) <= _REMEMBERED:
-            values = remembered(tuple(cells := cells.sort()))
-        else:
-            values = convert(cells)
+        cells = cells.sort()
+        values = remembered(tuple(cells)) if len(cells) <= _REMEMBERED else convert(cells)
         if values.dtype == pl.String and values.equals(cells):
             return batch
         return batch.replace_strict(cells, values, default=None, return_dtype=dtype)
@@ -61,6 +48,4 @@ def tidier(trim: pl.Expr, levels: Sequence[str]) -> Callable[[pl.Series], pl.Ser
     key = pl.coalesce(number.cast(pl.String), word)
     keys = known.with_columns(key=key).filter(pl.col("key").is_unique())
     same = key.replace_strict(keys["key"], keys["cell"], default=None) if len(keys) else CELL
-    return lambda cells: (
-        cells.to_frame().select(cell=text).select(cell=pl.coalesce(same, CELL))["cell"]
-    )
+    return lambda raw: raw.to_frame().select(cell=text).select(cell=same.fill_null(CELL))["cell"]

@@ -5,19 +5,18 @@ import glob
 import gzip
 import logging
 import shutil
-import sys
 import tempfile
 import weakref
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
 from polars_chibin.errors import ChibinError, first_line, listing, require_extra
-from polars_chibin.export.writing import FilePath
 from polars_chibin.files import layout, lines
 from polars_chibin.files.options import FileError, FileOptions
 
@@ -25,36 +24,32 @@ PARQUET, IPC = (".parquet", ".pq"), (".arrow", ".ipc", ".feather")
 NDJSON, EXCEL = (".ndjson", ".jsonl"), (".xlsx", ".xlsm", ".xls")
 _STATISTICAL = (".sas7bdat", ".xpt", ".sav", ".zsav", ".dta")
 _SIGNATURES = {
-    "a ZIP archive, or a workbook whose name does not end in .xlsx": (b"PK\3\4",),
-    "an Office document, or a workbook whose name does not end in .xls": (b"\xd0\xcf\x11\xe0",),
+    "an archive other than gzip": (b"BZh", b"\xfd7zXZ", b"7z\xbc", b"(\xb5/\xfd", b"Rar!"),
+    "a ZIP archive, or a document or workbook under another name": (b"PK\3\4", b"\xd0\xcf\x11"),
     "a Parquet or Arrow file under another name": (b"PAR1", b"ARROW1"),
     "a SAS, SPSS or Stata file under another name": (bytes(12) + b"\xc2", b"$FL", b"<stata_dta>"),
-    "packed in another way than gzip": (b"BZh", b"\xfd7zXZ", b"7z\xbc", b"(\xb5/\xfd", b"Rar!"),
-    "an R data file": (b"X\n\0", b"RDX"),
-    "a Python pickle": (b"\x80\4", b"\x80\5"),
-    "an SQLite database": (b"SQLite format",),
+    "R data, a pickle or SQLite": (b"X\n\0", b"RDX", b"\x80\4", b"\x80\5", b"SQLite"),
     "a PDF document or an image": (b"%PDF", b"\x89PNG", b"\xff\xd8\xff"),
 }
 
 
+@dataclass
 class File:
-    """A table in a file. `typed` tells whether its text columns are known to be text."""
-
+    source: Path
+    frame: pl.LazyFrame = field(default_factory=pl.LazyFrame)
+    typed: bool = False  # its text columns are known to be text
     separator: str | None = None  # of delimited text; empty if it has one column
-    padding = ""  # what may surround a cell, besides white space
-    plain: Mapping[str, pl.DataType] = {}  # the type, where all cells are bare values of one
-
-    def __init__(self, source: Path, frame: pl.LazyFrame, *, typed: bool) -> None:
-        self.source, self._frame, self.typed = source, frame, typed
+    padding: str = ""  # what may surround a cell, besides white space
+    plain: dict[str, pl.DataType] = field(default_factory=dict)  # all cells are bare values of it
 
     def scan(self, types: Mapping[str, pl.DataType]) -> pl.LazyFrame:
         """Read the rows, with some of the `plain` columns in their types."""
-        return self._frame
+        return self.frame
 
 
 class Delimited(File):
     def __init__(self, source: Path, wanted: Collection[str], options: FileOptions) -> None:
-        self.source, self.typed, self._copy = source, False, _recoded(source, options)
+        self.source, self._copy = source, _recoded(source, options)
         path, proof = self._copy.path if self._copy else source, None
         with _text(path) as text:
             self.layout = found = layout.layout_of(text, source, wanted, options)
@@ -62,11 +57,11 @@ class Delimited(File):
         self.padding, self._skipped = '"' * found.late_quotes, found.lines_before
         if not found.gap and found.line_end == "\n":
             with suppress(pl.exceptions.PolarsError, csv.Error):  # `records` names the cause
-                proof = lines.prove(path, source, found, options["null"])
+                proof = lines.prove(path, found, options["null"])
         if proof is None:
             with _text(path) as text:
-                self._copy, self._skipped = _Copy(lines.records(text, source, found, options)), 0
-        plain, self._blanks = proof or lines.Proof({})
+                self._copy, self._skipped = _Copy(lines.records(text, found, options)), 0
+        plain, self._blanks = proof or ({}, False)
         # A blank line is told by its nulls, so a row of words for null must not look like one.
         self.plain = {n: dtype for n, (dtype, null) in plain.items() if not (null and self._blanks)}
         self._nulls = {name: null for name, (_, null) in plain.items() if null}
@@ -101,24 +96,24 @@ class _Copy:
 
     def kept_by(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         """Refer to the copy from the query plan, which derived frames share."""
-        through = dict.fromkeys(["streamable", "projection_pushdown", "slice_pushdown"], True)
-        return rows.map_batches(lambda batch, _=self: batch, **through)  # type: ignore
+        same: Any = lambda batch, _copy=self: batch  # noqa: E731
+        return rows.map_batches(same, projection_pushdown=True, streamable=True)
 
 
-def expand(patterns: Iterable[FilePath]) -> list[Path]:
+def expand(patterns: Iterable[str | Path]) -> list[Path]:
     paths: list[Path] = []
     for pattern in map(str, patterns):
         found = [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
         if not found:
             raise ChibinError(f"there is no file {pattern}")
         paths += map(Path, found)
-    if not paths:
-        raise ChibinError("there are no files to read")
     return list({path.resolve(): path for path in paths}.values())
 
 
 def open_all(paths: Sequence[Path], wanted: Collection[str], options: FileOptions) -> list[File]:
     """Open files that together hold one table."""
+    if not paths:
+        raise ChibinError("there are no files to read")
     files, schemas = [], []
     for path in paths:
         with naming(path):
@@ -127,18 +122,11 @@ def open_all(paths: Sequence[Path], wanted: Collection[str], options: FileOption
         if odd := sorted({*schema} ^ {*schemas[0]}):
             raise ChibinError(f"{paths[0]} and {path} differ in the columns {listing(odd)}")
         if len({file.separator, files[0].separator} - {None}) > 1:
-            raise ChibinError(
-                f"{paths[0]} and {path} have different separators, so their numbers may be "
-                "spelled differently too; read them one at a time"
-            )
+            raise ChibinError(f"{paths[0]} and {path} have different separators; read each alone")
         for name, first in schemas[0].items():
-            widens = first.is_numeric() and schema[name].is_numeric()
-            if len({first, schema[name]} - {pl.Null()}) > 1 and (
-                not widens or (file.typed and files[0].typed)
-            ):
-                raise ChibinError(
-                    f"column {name!r} is {first} in {paths[0]} but {schema[name]} in {path}"
-                )
+            dtypes, is_typed = {first, schema[name]} - {pl.Null()}, file.typed and files[0].typed
+            if len(dtypes) > 1 and (is_typed or not all(each.is_numeric() for each in dtypes)):
+                raise ChibinError(f"{name!r} is {first} in {paths[0]} but {schema[name]} in {path}")
     return files
 
 
@@ -149,10 +137,8 @@ def joined(files: Sequence[File], types: Mapping[str, pl.DataType]) -> pl.LazyFr
     empty = (pl.DataFrame(schema=frame.collect_schema()) for frame in frames)
     schema = pl.concat(empty, how="diagonal_relaxed").schema
 
-    def batches(
-        names: list[str] | None, predicate: pl.Expr | None, most: int | None, _: int | None
-    ) -> Iterator[pl.DataFrame]:
-        left = sys.maxsize if most is None else most
+    def batches(names: Any, predicate: Any, most: int | None, _: Any) -> Iterator[pl.DataFrame]:
+        left = 2**62 if most is None else most
         for frame in frames:
             chosen = frame.cast(schema).select(pl.selectors.by_name(names or schema))
             for batch in chosen.collect_batches():
@@ -176,10 +162,8 @@ def naming(source: Path) -> Iterator[None]:
             start = text.read(16).encode("latin-1")
         if kind := next((k for k, marks in _SIGNATURES.items() if start.startswith(marks)), None):
             raise ChibinError(f"{source} is {kind}, so it cannot be read") from error
-        problem = f"{source} is not UTF-8, or not in the encoding given; unless it is binary, pass "
-        raise FileError(
-            problem, "such as {encoding}", encoding=["cp1252", "gbk", "utf-16"]
-        ) from error
+        problem = f"{source} is not UTF-8, or not in the encoding given; if it is text, name its"
+        raise FileError(problem, " own: {encoding}", encoding=["cp1252", "utf-16"]) from error
     except Exception as error:
         is_json = {suffix.lower() for suffix in source.suffixes} & set(NDJSON)
         form = " as UTF-8 with one strict JSON object on each line" if is_json else ""
@@ -199,9 +183,7 @@ def _recoded(source: Path, options: FileOptions) -> _Copy | None:
 
 def _open(source: Path, wanted: Collection[str], options: FileOptions) -> File:
     if source.is_dir():
-        raise ChibinError(
-            f"{source} is a folder; give files, or a pattern such as '{source}/*.csv'"
-        )
+        raise ChibinError(f"{source} is a folder; give files, or a pattern like '{source}/*.csv'")
     if not source.stat().st_size:
         raise ChibinError(f"{source} is empty")
     suffix = Path(source.name.lower().removesuffix(".gz")).suffix
@@ -209,40 +191,33 @@ def _open(source: Path, wanted: Collection[str], options: FileOptions) -> File:
         scan = pl.scan_parquet if suffix in PARQUET else pl.scan_ipc
         return File(source, scan(source, glob=False), typed=True)
     if suffix in _STATISTICAL:
-        scan_stat = require_extra("polars_readstat", "readstat").scan_readstat
-        rows = scan_stat(str(source), missing_string_as_null=True, preserve_order=True)
+        read = require_extra("polars_readstat", "readstat").scan_readstat
+        rows = read(str(source), missing_string_as_null=True, preserve_order=True)
         return File(source, rows, typed=True)
     if suffix in EXCEL:
-        return File(source, _sheet(source, wanted, options).lazy(), typed=False)
+        return File(source, _sheet(source, wanted, options).lazy())
     if suffix not in NDJSON:
         return Delimited(source, wanted, options)
     path = glob.escape(str(copy.path if (copy := _recoded(source, options)) else source))
     # Types are inferred from every row: a key that first comes late would be dropped.
-    rows = pl.scan_ndjson(
-        path, schema=pl.scan_ndjson(path, infer_schema_length=None).collect_schema()
-    )
-    return File(source, copy.kept_by(rows) if copy else rows, typed=False)
+    rows = pl.scan_ndjson(path, infer_schema_length=None)
+    rows = pl.scan_ndjson(path, schema=rows.collect_schema())
+    return File(source, copy.kept_by(rows) if copy else rows)
 
 
 def _sheet(source: Path, wanted: Collection[str], options: FileOptions) -> pl.DataFrame:
-    name = options.get("sheet")
     logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it remarks on every empty column
-    book = require_extra("fastexcel", "excel").read_excel(source)
-    if name is not None and name not in book.sheet_names:
-        raise ChibinError(f"{source} has no sheet {name!r}, but {listing(book.sheet_names)}")
-    tops = {}
-    for sheet in [name] if name else book.sheet_names:
+    book, tops = require_extra("fastexcel", "excel").read_excel(source), {}
+    name = options.get("sheet")
+    for sheet in [layout.match_name(name, book.sheet_names, "sheet")] if name else book.sheet_names:
         top = book.load_sheet(sheet, header_row=None, skip_rows=0, n_rows=200, dtypes="string")
         rows = top.to_polars().fill_null("").rows()
         if (place := layout.find_header(rows, wanted)) is not None:
             tops[sheet] = (0, rows) if options["names"] else (place, rows[place:])
     sheets = [s for s in tops if layout.has_any_name(tops[s][1][0], wanted)] or list(tops)
-    if not sheets:
-        raise ChibinError(f"{source} is empty")
-    if len(sheets) > 1:
-        raise FileError(
-            f"{source} has the sheets {listing(sheets)}", "; pick one with {sheet}", sheet=[]
-        )
+    if len(sheets) != 1:
+        problem = f"has the sheets {listing(sheets)}" if sheets else "is empty"
+        raise FileError(f"{source} {problem}", "; pass {sheet}" if sheets else "", sheet=[])
     place, rows = tops[sheets[0]]
     has_header = layout.has_header(rows, wanted, options, source)
     table = pl.read_excel(

@@ -1,8 +1,8 @@
 """Deciding how a column of text is spelled, from some of its cells. Nothing is guessed."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -16,20 +16,14 @@ _UNIT = r"(\p{Sc}|%)|\d\s(\p{L}+)$"
 _FEW_LEVELS = 12
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(NamedTuple):
     """A column to read, and what is known of it beforehand."""
 
     name: str
     dtype: pl.DataType | None = None  # as it was fitted, or String if it is declared categorical
-    saved: Mapping[str, Any] = field(default_factory=dict)  # how it was spelled at the fit
+    saved: Mapping[str, Any] = {}  # how it was spelled at the fit
     levels: Sequence[str] = ()
     is_key: bool = False  # it names groups, where 2024.1 is not 2024.10
-
-    def __post_init__(self) -> None:
-        kinds = {"nulls": list, "date": str, "decimal": str, "unit": str, "latest_year": int}
-        if any(not isinstance(value, kinds.get(key, object)) for key, value in self.saved.items()):
-            raise ChibinError(f"the saved reading of {self.name!r} is damaged")
 
 
 def candidates(column: Column, cells: pl.Series, options: FileOptions) -> list[Spelling]:
@@ -41,22 +35,12 @@ def candidates(column: Column, cells: pl.Series, options: FileOptions) -> list[S
     rows = cells.filter(~cells.is_in(NON_VALUES)).alias("cell").value_counts(name="rows")
     if rows.is_empty():
         return [Nothing()]
-    dtype, tried = column.dtype, []
-    has_digits = rows["cell"].str.contains(r"\d|(?i)^[-+]?inf").any()
-    for wanted, offer in (
-        (dtype is None or dtype.is_numeric(), _numbers),
-        (dtype is None or dtype.is_temporal(), _moments),
-    ):
-        if wanted and has_digits:
-            for rivals in offer(column, rows, options):
-                tried += rivals
-                if fitting := [each for each in rivals if _misfits(each, rows).is_empty()]:
-                    fractions = all(getattr(each, "dtype", None) == pl.Float64 for each in fitting)
-                    return [Text()] if column.is_key and fractions else fitting
-    if dtype is None or dtype == pl.Boolean:
-        tried.append(Flag())
-        if _misfits(Flag(), rows).is_empty():
-            return [Flag()]
+    tried: list[Spelling] = []
+    for rivals in _offers(column, rows, options):
+        tried += rivals
+        if fitting := [each for each in rivals if _misfits(each, rows).is_empty()]:
+            fractions = all(getattr(each, "dtype", None) == pl.Float64 for each in fitting)
+            return [Text()] if column.is_key and fractions else fitting
     _check_text(column, rows, tried)
     return [Text()]
 
@@ -73,7 +57,10 @@ def settle(
     settled = {}
     for name, rivals in found.items():
         saved, key = columns[name].saved, "date" if isinstance(rivals[0], Moment) else "decimal"
-        meant, example = shown, _first_difference(rivals, cells[name])
+        meant, example = shown, None
+        if len(rivals) > 1:
+            differ = rivals[0].parse(CELL) != rivals[1].parse(CELL)
+            example = cells[name].to_frame("cell").filter(differ)["cell"].first()
         if key == "date":
             meant = {saved.get("date", "")}
         elif example and len(shown) != 1:
@@ -92,15 +79,6 @@ def settle(
     return settled
 
 
-def _first_difference(rivals: Sequence[Spelling], cells: pl.Series) -> str | None:
-    """Find a cell to which two spellings give different values."""
-    if len(rivals) < 2:
-        return None
-    first, second = (rival.parse(CELL) for rival in rivals[:2])
-    differing = cells.unique(maintain_order=True).to_frame("cell").filter(first != second)
-    return differing.item(0, 0) if differing.height else None
-
-
 def _bare_numbers(column: Column, cells: pl.Series, options: FileOptions) -> list[Spelling]:
     """Recognise the usual column quickly, as a file may have thousands of them."""
     if cells.is_empty() or column.saved.get("unit") or not (column.dtype or pl.Int8).is_numeric():
@@ -113,26 +91,34 @@ def _bare_numbers(column: Column, cells: pl.Series, options: FileOptions) -> lis
     return [Number(".", pl.Float64())] if groups_no_digits.any() else []
 
 
-def _numbers(column: Column, rows: pl.DataFrame, options: FileOptions) -> list[list[Spelling]]:
-    """Offer spellings of numbers, narrowest first, each with its rival for the other mark."""
-    cells = rows["cell"]
-    units = cells.str.extract(_UNIT, 1).fill_null(cells.str.extract(_UNIT, 2)).drop_nulls()
-    unit = units.mode().min() if len(units) else ""
-    assert isinstance(unit, str)
+def _offers(column: Column, rows: pl.DataFrame, options: FileOptions) -> Iterator[list[Spelling]]:
+    """Offer groups of rival spellings, likeliest first."""
+    dtype, has_digits = column.dtype, rows["cell"].str.contains(r"\d|(?i)^[-+]?inf").any()
+    if has_digits and (dtype is None or dtype.is_numeric()):
+        yield list(_numbers(column, rows, options))
+    if has_digits and (dtype is None or dtype.is_temporal()):
+        yield from _moments(column, rows, options)
+        yield [Clock()] if rows["cell"].str.contains(":").any() else []
+    if dtype is None or dtype == pl.Boolean:
+        yield [Flag()]
+
+
+def _numbers(column: Column, rows: pl.DataFrame, options: FileOptions) -> Iterator[Spelling]:
+    """Offer the narrowest spelling of numbers for each decimal mark."""
+    units = CELL.str.extract(_UNIT, 1).fill_null(CELL.str.extract(_UNIT, 2))
+    unit = rows.select(units.drop_nulls().mode().min()).item() or ""
     if unit.isalpha() and column.dtype is None and len(rows) <= _FEW_LEVELS:
-        return []  # "36 months" and "60 months" are as good as levels
+        return  # "36 months" and "60 months" are as good as levels
     percent = options.get("percent") or ("fraction" if column.saved.get("fraction") else None)
     fraction = unit == "%" and percent == "fraction"
-    offers = []
     for mark in options.get("decimal") or ".,":
         whole = [Number(mark, dtype, unit, fraction) for dtype in (pl.Int64(), pl.Int128())]
         narrow = (each for each in whole if _misfits(each, rows).is_empty())
-        offers.append(next(narrow, Number(mark, pl.Float64(), unit, fraction)))
-    return [list(offers)]
+        yield next(narrow, Number(mark, pl.Float64(), unit, fraction))
 
 
-def scale(column: Column, unit: str, options: FileOptions) -> float:
-    """Find the factor that puts numbers on the fitted scale. Refuse where it is not known."""
+def scale(column: Column, unit: str, options: FileOptions) -> float | None:
+    """Find the factor that puts numbers on the fitted scale, if they need one, or refuse."""
     fitted, percent = column.saved.get("unit", ""), options.get("percent")
     was, now, this = fitted == "%", unit == "%", f"column {column.name!r}"
     own, half = ("fraction", 0.5) if column.saved.get("fraction") else ("points", 50)
@@ -147,7 +133,7 @@ def scale(column: Column, unit: str, options: FileOptions) -> float:
             problem = f"{this} was fitted with percent signs, 50% being {half}, and has none here; "
             problem += "if 50% is held here as 0.5, as in a workbook's cell that shows 50%,"
         raise FileError(problem, " or as 50, pass {percent}", percent=["fraction", "points"])
-    return half / (0.5 if percent == "fraction" else 50) if was and not now else 1
+    return half / (0.5 if percent == "fraction" else 50) if was and not now else None
 
 
 def _moments(column: Column, rows: pl.DataFrame, options: FileOptions) -> list[list[Spelling]]:
@@ -162,27 +148,23 @@ def _moments(column: Column, rows: pl.DataFrame, options: FileOptions) -> list[l
         groups.append([fitted] if fitted else [])
     begun = _begun([date for group in groups for date in group], rows)
     latest = options["latest_year"].get(column.name, column.saved.get("latest_year"))
-    offers: list[list[Spelling]] = [
-        [_with_clocks(date, rows, latest) for date in group if date in begun] for group in groups
-    ]
-    return [*offers, [Clock()]] if rows["cell"].str.contains(":").any() else offers
+    return [[_with_clocks(d, rows, latest) for d in group if d in begun] for group in groups]
 
 
-def _begun(dates: Sequence[str], rows: pl.DataFrame) -> list[str]:
+def _begun(dates: Iterable[str], rows: pl.DataFrame) -> list[str]:
     """List the formats whose shape some cell has. That is quicker to check than to parse."""
-    starts = rows.select(Moment(date).starts(CELL).any().alias(date) for date in set(dates))
-    return [date for date in dates if starts[date][0]]
+    starts = rows.select(**{date: Moment(date).starts(CELL).any() for date in dates})
+    return [column.name for column in starts.get_columns() if column[0]]
 
 
 def _with_clocks(date: str, rows: pl.DataFrame, latest_year: int | None = None) -> Moment:
     """Add the ways to give the time that the cells use."""
-    used = []
-    has_clocks = "%H" not in date and "%I" not in date and rows["cell"].str.contains(":").any()
-    for clock in (*spellings.CLOCKS, *spellings.ZONED_CLOCKS) if has_clocks else [""]:
-        if len(left := _misfits(each := Moment(date, (clock,)), rows)) < len(rows):
-            used.append(each)
+    used, has_clocks = [], not re.search("%[HI]", date) and rows["cell"].str.contains(":").any()
+    for clock in (*spellings.CLOCKS, *spellings.ZONED_CLOCKS) if has_clocks else ():
+        if len(left := _misfits(Moment(date, (clock,)), rows)) < len(rows):
+            used.append(clock)
         rows = left
-    clocks = tuple(each.clocks[0] for each in used if each.zoned == used[0].zoned)
+    clocks = tuple(c for c in used if (c in spellings.CLOCKS) == (used[0] in spellings.CLOCKS))
     return Moment(date, clocks or ("",), latest_year)
 
 
@@ -192,13 +174,9 @@ def _misfits(spelling: Spelling, rows: pl.DataFrame) -> pl.DataFrame:
 
 def _check_text(column: Column, rows: pl.DataFrame, tried: Sequence[Spelling]) -> None:
     """Refuse to call a column text if it was fitted as something else, or mostly is."""
-    name = column.name
-    odd = min(
-        (_misfits(each, rows) for each in tried), key=lambda odd: odd["rows"].sum(), default=rows
-    )
-    short = {
-        d: len(_misfits(_with_clocks(d, rows), rows)) for d in _begun(spellings.SHORT_YEAR, rows)
-    }
+    name, two_digit = column.name, _begun(spellings.SHORT_YEAR, rows)
+    odd = min((_misfits(s, rows) for s in tried), key=lambda odd: odd["rows"].sum(), default=rows)
+    short = {date: len(_misfits(_with_clocks(date, rows), rows)) for date in two_digit}
     if (fewest := min(short.values(), default=len(rows))) < min(len(odd), len(rows) / 2):
         dates = [date for date in short if short[date] == fewest]
         example = rows.filter(Moment(dates[0]).starts(CELL))["cell"].min()
@@ -210,13 +188,11 @@ def _check_text(column: Column, rows: pl.DataFrame, tried: Sequence[Spelling]) -
     if column.dtype is None and not mostly:
         return
     cell = odd.sort("rows", "cell", descending=[True, False])["cell"][0]
-    if column.dtype is not None:
-        problem = f"was fitted as {column.dtype} but has {cell!r}"
-        remedy = ", or {date_format}" if column.dtype.is_temporal() else ""
-    else:
-        problem = f"is mostly numbers or dates, spelled one way, but has {cell!r}"
-        remedy = ", or pass {categorical} to bin the column as text"
-    remedy = "; mend it, or pass {null} if it means missing" + remedy
-    raise FileError(
-        f"column {name!r} {problem}", remedy, null=[cell], categorical=[name], date_format=[]
-    )
+    problem = f"column {name!r} was fitted as {column.dtype} but has {cell!r}"
+    remedy = "; mend it, or pass {null} if it means missing"
+    if column.dtype is None:
+        problem = f"column {name!r} is mostly numbers or dates, spelled one way, but has {cell!r}"
+        remedy += ", or pass {categorical} to bin the column as text"
+    elif column.dtype.is_temporal():
+        remedy += ", or {date_format}"
+    raise FileError(problem, remedy, null=[cell], categorical=[name], date_format=[])

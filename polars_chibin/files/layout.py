@@ -2,17 +2,17 @@
 
 import csv
 import re
+import statistics
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from polars_chibin.errors import ChibinError, listing, require_names
 from polars_chibin.files.cells import NON_VALUES, NULLS
 from polars_chibin.files.options import FileError, FileOptions
 
-_SEPARATORS = ",;\t|"
 _GAPS = (r"[ \t]{2,}", r"[ \t]+")  # between aligned columns; the first keeps "Charged Off" whole
 _ROWS_SEEN = 200
 _TOTAL = re.compile(r"(?i)^\W*((grand|sub) ?)?(totals?|sum)\W*$")
@@ -20,8 +20,8 @@ _TOTAL = re.compile(r"(?i)^\W*((grand|sub) ?)?(totals?|sum)\W*$")
 csv.field_size_limit(2**31 - 1)
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
+    source: Path  # the file as the user knows it
     separator: str
     gap: str  # in a file of aligned columns, a pattern for the spaces that `separator` replaces
     line_end: str
@@ -34,12 +34,10 @@ class Layout:
 
 def match_name(given: str, known: Collection[str], noun: str = "column") -> str:
     """Find a name in any letter case."""
-    if given not in known:
-        matches = [name for name in known if name.casefold() == given.strip().casefold()]
-        if len(matches) == 1:
-            return matches[0]
-    require_names([given], known, noun)
-    return given
+    folded = given.strip().casefold()
+    matches = [given] if given in known else [name for name in known if name.casefold() == folded]
+    require_names([name := matches[0] if len(matches) == 1 else given], known, noun)
+    return name
 
 
 def has_any_name(row: Sequence[str], wanted: Collection[str]) -> bool:
@@ -50,12 +48,9 @@ def has_any_name(row: Sequence[str], wanted: Collection[str]) -> bool:
 def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int | None:
     """Find the row of names: the first with a name that is wanted, or else the first full one."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    if not any(filled):
-        return None
-    usual = Counter(count for count in filled if count).most_common(1)[0][0]
+    usual = statistics.mode(list(filter(None, filled)) or [0])
     full = [place for place, count in enumerate(filled) if 2 * count > usual]
-    named = (place for place in full if has_any_name(rows[place], wanted))
-    return next(named, full[0])
+    return next(chain((place for place in full if has_any_name(rows[place], wanted)), full), None)
 
 
 def column_names(header: Sequence[str], source: Path) -> list[str]:
@@ -91,16 +86,13 @@ def has_header(
     # One name among its column's levels proves nothing: "bad" may stand above "good" and "bad".
     if values := numbers or (levels if 2 * len(levels) > len(first) else []):
         problem = f"the first row of {source} looks like data, as it has {listing(values, 3)}"
-        remedy = "with {names}, or pass {header} if that row does name them"
-        raise FileError(
-            f"{problem}; name the {len(first)} columns ", remedy, names=[], header=[True]
-        )
+        remedy = f"; name the {len(first)} columns with {{names}}, or confirm it with {{header}}"
+        raise FileError(problem, remedy, names=[], header=[True])
     return True
 
 
 def check_last_row(cells: Sequence[object], source: Path) -> None:
-    first = next((str(cell) for cell in cells if cell), "")
-    if _TOTAL.match(first):
+    if _TOTAL.match(first := str(next(filter(None, cells), ""))):
         raise ChibinError(f"the last row of {source}, {first!r}, is a total; remove it")
 
 
@@ -110,7 +102,7 @@ def layout_of(
     lines = list(islice(text, 5 * _ROWS_SEEN))
     if any("\0" in line for line in lines[:1]):
         raise UnicodeError  # UTF-16 without a mark decodes as UTF-8
-    marks = options.get("separator") or _SEPARATORS + " "
+    marks = options.get("separator") or ",;\t| "
     ways = [(mark, "") for mark in marks] + [("\t", gap) for gap in _GAPS if " " in marks]
     found = [(each, *way) for way in ways if (each := _try(lines, *way, wanted, options))]
     if not found:
@@ -123,24 +115,16 @@ def layout_of(
     # In a file of one column, a blank line is a row.
     if not rows and not any(len(header) == 1 or mark in line for line in lines[lines_before:]):
         raise ChibinError(f"{source} has a header but no rows")
-    while not header[-1].strip() and not any(
-        "".join(r[len(header) - 1 :]).strip() for _, r in rows
-    ):
+    columns = [*zip_longest(*(row for _, row in rows), fillvalue="")]
+    filled = [place for place, cells in enumerate(columns) if "".join(cells).strip()]
+    while not header[-1].strip() and len(header) > max(filled, default=-1) + 1:
         header = header[:-1]
-    columns = enumerate(zip_longest(*(row for _, row in rows), fillvalue=""))
     first = rows[0][1] if rows else []
-    return Layout(
-        separator=mark,
-        gap=gap,
-        line_end="\r" if lines[0].endswith("\r") and not gap else "\n",
-        names=column_names(header, source),
-        width=len(header)
-        if "".join(first[len(header) :]).strip()
-        else max(len(header), len(first)),
-        lines_before=lines_before,
-        late_quotes=any(f'{mark} "' in lines[line - 1] for line, _ in rows[:1]),
-        numeric=[i for i, cells in columns if any(cells) and not any(map(is_word, cells))],
-    )
+    width = max(len(header), 0 if "".join(first[len(header) :]).strip() else len(first))
+    names, end = column_names(header, source), "\r" if lines[0][-1] == "\r" and not gap else "\n"
+    late_quotes = any(f'{mark} "' in lines[line - 1] for line, _ in rows[:1])
+    numeric = [place for place in filled if not any(map(is_word, columns[place]))]
+    return Layout(source, mark, gap, end, names, width, lines_before, late_quotes, numeric)
 
 
 def _try(
@@ -172,11 +156,10 @@ def _try(
 
 def with_tabs(line: str, gap: str) -> str:
     """Put a tab for each gap outside quotes."""
-    if not gap:
-        return line
-    parts = re.sub(r"^[ \t]+", "", line.rstrip()).split('"')
-    parts[::2] = [re.sub(gap, "\t", part) for part in parts[::2]]
-    return '"'.join(parts) + "\n"
+    if gap:
+        parts = re.sub(r"^[ \t]+", "", line.rstrip()).split('"')
+        line = '"'.join(p if i % 2 else re.sub(gap, "\t", p) for i, p in enumerate(parts)) + "\n"
+    return line
 
 
 def is_word(cell: str) -> bool:

@@ -1,6 +1,6 @@
 """What a user can say about a file, and the error that asks for it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 from polars_chibin.errors import ChibinError
@@ -23,18 +23,17 @@ class FileOptions(TypedDict, total=False):
     percent: Literal["points", "fraction"] | None
 
 
-def _keyword(option: str, values: Sequence[Any]) -> str:
-    return " or ".join(f"{option}={value!r}" for value in values) or f"{option}="
+def several(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 class FileError(ChibinError):
     """A problem that an option settles. `remedy` has a field for each, given its likely values."""
 
     def __init__(self, problem: str, remedy: str = "", **options: Sequence[Any]) -> None:
-        self.problem, self.remedy, self.options = problem, remedy, options
-        super().__init__(self.worded(_keyword))
+        self.problem, self.remedy, self.values = problem, remedy, options
+        super().__init__(self.worded(lambda o, values: f"{o}=" + " or ".join(map(repr, values))))
         self.option = next(iter(options), None)
 
     def worded(self, spell: Callable[[str, Sequence[Any]], str]) -> str:
-        spelled = {option: spell(option, values) for option, values in self.options.items()}
-        return self.problem + self.remedy.format_map(spelled)
+        return self.problem + self.remedy.format(**{o: spell(o, v) for o, v in self.values.items()})

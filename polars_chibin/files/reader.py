@@ -1,32 +1,48 @@
-"""Typed columns from files of text.
-
-Spellings are proposed from the first rows. Unless the check of a file's lines has proved them, it
-is searched for cells that tell more. All this is settled before any job reads the rows.
-"""
+"""Typed columns from text. Their spellings are settled before any job reads the rows."""
 
 import datetime as dt
-import os
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import polars as pl
 
 from polars_chibin.api.binning import Binning
+from polars_chibin.api.scorecard import Scorecard
 from polars_chibin.errors import ChibinError, require_choice, require_names
+from polars_chibin.export.writing import FilePath
 from polars_chibin.files import formats, inference
-from polars_chibin.files.cells import CELL, NULLS, by_distinct, tidier, trimmed, values_only
+from polars_chibin.files.cells import CELL, NON_VALUES, NULLS, SPACES, by_distinct, tidier
 from polars_chibin.files.layout import match_name
-from polars_chibin.files.options import FileError, FileOptions
+from polars_chibin.files.options import FileError, FileOptions, several
 from polars_chibin.files.spellings import Moment, Nothing, Spelling, Text
 from polars_chibin.scan.frames import expression
 
 _FIRST_ROWS = 2000
 
 
-def several(given: Any) -> list[Any]:
-    return [given] if isinstance(given, str | os.PathLike) else list(given)
+def scan_file(
+    path: FilePath | Sequence[FilePath],
+    *,
+    like: Binning | Scorecard | None = None,
+    columns: Sequence[str] | None = None,
+    categorical: Sequence[str] = (),
+    **options: Unpack[FileOptions],
+) -> pl.LazyFrame:
+    """Read a file, a pattern or a list of them as the command line does, guessing nothing.
+
+    Where text could mean two things, a `ChibinError` at once names the option that settles it.
+    Features are read as `like` fitted them, and other columns converted unless `columns` leaves
+    them out. Codes that are named `categorical` stay text.
+    """
+    bins = like.bins if isinstance(like, Scorecard) else like
+    options.setdefault("keep_empty_records", bins is not None)
+    wanted = [*several(columns or ()), *several(categorical)]
+    reader = Reader(formats.expand(several(path)), wanted, bins, options)
+    reader.decide(reader.schema if columns is None else wanted, codes=several(categorical))
+    return reader.typed()
 
 
 class Reader:
@@ -46,8 +62,7 @@ class Reader:
             raise ValueError("null takes text; give a number a bin with the special option of fit")
         fitted = [f.reading["nulls"] for f in self.bins.values() if "nulls" in f.reading]
         usual = [] if given.get("no_default_nulls") else fitted or [NULLS]
-        self.nulls = [*dict.fromkeys(n for each in (self.options["null"], *usual) for n in each)]
-        self.options["null"] = self.nulls
+        self.options["null"] = self.nulls = [*dict.fromkeys(chain(self.options["null"], *usual))]
         self.files = formats.open_all(paths, [*wanted, *self.bins], self.options)
         self.schema = self.raw().collect_schema()
         years = given.get("latest_year", {})
@@ -66,28 +81,30 @@ class Reader:
             own, dtype = self.name(name), feature.rule.domain.dtype
             levels = list(feature.rule.listed) if dtype == pl.String else []
             columns[own] = inference.Column(own, dtype, feature.reading or {}, levels)
-        self.columns, typed = columns, all(file.typed for file in self.files)
-        self._seen = {  # trimmed cells
-            name: pl.Series("cell", dtype=pl.String)
-            for name, column in columns.items()
-            if (self.schema[name].is_numeric() and column.levels)  # fitted as text
-            or (
-                self.schema[name] == pl.String
-                and (not typed or column.dtype not in (None, pl.String))
-            )
-        }
+        self.columns, self._seen = columns, dict[str, pl.Series]()  # trimmed cells
+        untyped = not all(file.typed for file in self.files)
+        for name, column in columns.items():
+            is_code = self.schema[name].is_numeric() and column.levels  # fitted as text
+            to_parse = untyped or column.dtype not in (None, pl.String)
+            if is_code or (self.schema[name] == pl.String and to_parse):
+                self._seen[name] = pl.Series("cell", dtype=pl.String)
         found = self._look(self.files[0], {name: expression(name) for name in self._seen})
-        for file in self.files:
+        for file in self.files:  # search what its lines have not proved for cells that tell more
             doubts = found
-            while doubts := {n: r for n, r in doubts.items() if not _is_proved(n, r, file)}:
+            while doubts := {n: r for n, r in doubts.items() if _in_doubt(r, file.plain.get(n))}:
                 news = self._look(file, {n: self._misfits(n, r) for n, r in doubts.items()})
                 if all(found[name] == rivals for name, rivals in news.items()):
                     break
                 found, doubts = found | news, doubts | news
         self.spellings = inference.settle(columns, found, self._seen, self.files[0].separator)
+        today = dt.date.today()
         for name, each in self.spellings.items():
-            if isinstance(each, Moment) and each.lacks_century and each.latest_year is None:
-                self._check_century(name)
+            if isinstance(each, Moment) and each.lacks_century() and each.latest_year is None:
+                future = self.raw().filter(self.value(name).dt.date() > today).head(1).collect()
+                for cell in future[name]:  # it may be a date of birth
+                    problem = f"column {name!r} has {cell!r}, in the future or a century earlier"
+                    remedy = "; give its latest possible year, such as {latest_year} for past dates"
+                    raise FileError(problem, remedy, latest_year=[{name: today.year}])
 
     def raw(self) -> pl.LazyFrame:
         """Read the rows as they are in the files."""
@@ -96,7 +113,8 @@ class Reader:
     def typed(self) -> pl.LazyFrame:
         """Read the rows with the decided columns parsed, and the features under their own names."""
         types = {name: dtype for name in self.spellings if (dtype := self._proved_type(name))}
-        rows = formats.joined(self.files, types).with_columns(map(self.value, self.columns))
+        parsed = (self.value(name) for name in self.columns if types.get(name) != pl.Date)
+        rows = formats.joined(self.files, types).with_columns(parsed)
         return rows.with_columns(expression(self.name(name)).alias(name) for name in self.bins)
 
     def value(self, name: str) -> pl.Expr:
@@ -104,7 +122,7 @@ class Reader:
         column, spelling, values = self.columns[name], self.spellings.get(name), expression(name)
         if spelling == Text():
             values = by_distinct(values.cast(pl.String), tidier(self._trimmed(), column.levels))
-        elif dtype := self._proved_type(name):
+        elif (dtype := self._proved_type(name)) and dtype.is_numeric():
             values = values.cast(dtype, strict=False)
         elif spelling:
             plain, rest = _plain_and_rest(values, [spelling])
@@ -112,7 +130,7 @@ class Reader:
         has_numbers = self._seen[name].ne("0").any() if spelling else self.schema[name].is_numeric()
         if has_numbers and (column.dtype or pl.Null).is_numeric() and spelling != Nothing():
             factor = inference.scale(column, getattr(spelling, "unit", ""), self.options)
-            if factor != 1:  # as decimals, so that 0.5731 gives exactly 57.31
+            if factor:  # to the digits that a workbook shows, so that 0.5731 gives exactly 57.31
                 values = (values.cast(pl.String).cast(pl.Float64) * factor).round_sig_figs(15)
         return values.alias(name)
 
@@ -124,7 +142,8 @@ class Reader:
 
     def saved(self, name: str) -> dict[str, Any]:
         """Describe how a column is spelled, for reading later files in the same way."""
-        own = self.spellings[name].saved() if name in self.spellings else {}
+        fields = vars(self.spellings.get(name, Text()))
+        own = {k: v for k, v in fields.items() if k not in ("dtype", "clocks") and v is not None}
         is_shown = "decimal" in own and self._seen[name].str.contains(r"[.,]\d").any()
         if not (is_shown or self.options.get("decimal")):
             own.pop("decimal", None)
@@ -136,52 +155,38 @@ class Reader:
         with formats.naming(file.source):
             rows = rows.filter(pl.any_horizontal(False, pl.all().is_not_null()))
             first = rows.head(_FIRST_ROWS).select(self._trimmed(pl.all()).name.keep()).collect()
-        for name in cells:
-            self._seen[name] = pl.concat([self._seen[name], first[name].drop_nulls()])
-        return {
-            n: inference.candidates(self.columns[n], self._seen[n], self.options) for n in cells
-        }
+        seen = {name: self._seen[name].append(first[name].drop_nulls()) for name in cells}
+        return {n: inference.candidates(self.columns[n], seen[n], self.options) for n in cells}
 
     def _misfits(self, name: str, rivals: Sequence[Spelling]) -> pl.Expr:
         """Keep the cells that one of the spellings cannot read."""
-        fails = CELL.is_not_null() & pl.any_horizontal(r.parse(CELL).is_null() for r in rivals)
-        _, rest = _plain_and_rest(expression(name), rivals)
-        return by_distinct(rest, lambda c: self._given(c).select(pl.when(fails).then(CELL))["cell"])
+        given, rest = self._trimmed(nulls=NON_VALUES), _plain_and_rest(expression(name), rivals)[1]
+        misfits = pl.when(pl.any_horizontal(r.parse(given).is_null() for r in rivals)).then(given)
+        return by_distinct(rest, lambda c: c.to_frame().select(misfits)["cell"])
 
     def _parse(self, name: str, cells: pl.Series) -> pl.Series:
-        spelling, fitted, given = self.spellings[name], self.columns[name].dtype, self._given(cells)
+        spelling, fitted = self.spellings[name], self.columns[name].dtype
+        given = cells.to_frame().select(cell=self._trimmed(nulls=NON_VALUES))
         values = given.select(spelling.parse(CELL)).to_series()
         if len(odd := given["cell"].filter(values.is_null()).drop_nulls()):
             raise ChibinError(f"column {name!r} has {odd[0]!r}, unlike its other values; mend it")
-        if spelling == Nothing():
-            return values.cast(fitted or pl.Float64)
-        is_day = values.dtype == pl.Date and isinstance(fitted, pl.Datetime)
-        return values.cast(pl.Datetime("us")) if is_day else values
-
-    def _check_century(self, name: str) -> None:
-        """Refuse a date in the future whose century is a guess: it may be a date of birth."""
-        today = dt.date.today()
-        future = self.raw().filter(self.value(name).dt.date() > today).select(expression(name))
-        for (cell,) in future.head(1).collect().rows():
-            problem = f"column {name!r} has {cell!r}, which is in the future or a century earlier"
-            remedy = "; pass {latest_year} if its dates are past, or the latest year they can have"
-            raise FileError(problem, remedy, latest_year=[{name: today.year}])
+        if values.dtype == pl.Date and isinstance(fitted, pl.Datetime):
+            return values.cast(pl.Datetime("us"))
+        return values.cast(fitted or pl.Float64) if spelling == Nothing() else values
 
     def _proved_type(self, name: str) -> pl.DataType | None:
-        """Give the type of number, if any, as which polars can read all cells of a column."""
-        dtype = self.spellings[name].plain_type() if name in self.spellings else None
-        is_proved = dtype and all(file.plain.get(name) == dtype for file in self.files)
-        return dtype if is_proved and dtype != pl.Date else None
+        """Give the type, if any, as which polars can read all cells of a column."""
+        dtype = self.spellings.get(name, Text()).plain_type()
+        is_timestamp = isinstance(self.columns[name].dtype, pl.Datetime)
+        return None if is_timestamp or {f.plain.get(name) for f in self.files} != {dtype} else dtype
 
-    def _given(self, cells: pl.Series) -> pl.DataFrame:
-        return cells.to_frame().select(cell=values_only(self._trimmed()))
-
-    def _trimmed(self, cells: pl.Expr = CELL) -> pl.Expr:
-        return trimmed(cells, self.nulls, self.files[0].padding)
+    def _trimmed(self, cells: pl.Expr = CELL, nulls: Sequence[str] = ()) -> pl.Expr:
+        stripped = cells.str.strip_chars(SPACES + self.files[0].padding)
+        return pl.when(~stripped.is_in(["", *self.nulls, *nulls])).then(stripped)
 
 
-def _is_proved(name: str, rivals: Sequence[Spelling], file: formats.File) -> bool:
-    return rivals == [Text()] or {r.plain_type() for r in rivals} == {file.plain.get(name, ...)}
+def _in_doubt(rivals: Sequence[Spelling], proved: pl.DataType | None) -> bool:
+    return rivals != [Text()] and not (proved and all(r.plain_type() == proved for r in rivals))
 
 
 def _plain_and_rest(cells: pl.Expr, rivals: Sequence[Spelling]) -> tuple[list[pl.Expr], pl.Expr]:

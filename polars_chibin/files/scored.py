@@ -80,6 +80,8 @@ def sink(rows: pl.LazyFrame, draft: Path, suffix: str, *, progress: bool) -> Non
 
     shown = progress_bar("scoring", unit=" rows", unit_scale=True) if progress else nullcontext()
     with shown as bar, ThreadPoolExecutor(1) as writer:
+        # A signal while the thread starts would leave it unawaited, to write after the clean-up.
+        writer.submit(int).result()
         try:
             writer.submit(
                 _write, rows.map_batches(advance, streamable=True), draft, suffix

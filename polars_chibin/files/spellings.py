@@ -1,24 +1,14 @@
 """The ways in which a column of text can spell its values."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
 _GROUPING = " '\u2019\u00a0\u202f"
 CLOCKS = (" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
 ZONED_CLOCKS = (" %H:%M:%S%.f%#z", " %H:%M%#z", " %H:%M:%S%.f %#z")
-_SHAPES = {
-    "%Y": r"\d{4}",
-    "%y": r"\d\d",
-    "%m": r"\d\d?",
-    "%d": r"\d\d?",
-    "%b": r"\w{3}",
-    "%B": r"\w+",
-}
+_SHAPES = {"Y": r"\d{4}", "y": r"\d\d", "m": r"\d\d?", "d": r"\d\d?", "b": r"\w{3}", "B": r"\w+"}
 
 YEAR_FIRST = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m")
 MONTH_NAMED = ("%d %B %Y", "%d-%b-%Y", "%d%b%Y", "%B %d, %Y", "%B %d %Y", "%b-%Y", "%B %Y")
@@ -39,10 +29,6 @@ class Spelling:
     def plain_type(self) -> pl.DataType | None:
         """Give the type, if any, as which polars reads undecorated cells the same way."""
         return None
-
-    def saved(self) -> dict[str, Any]:
-        """Give what a later, smaller file could not show by itself."""
-        return {}
 
 
 class Nothing(Spelling):
@@ -69,16 +55,12 @@ class Number(Spelling):
     fraction: bool = False  # 83.7% is 0.837
 
     def parse(self, cells: pl.Expr) -> pl.Expr:
-        grouping = _GROUPING + ("," if self.decimal == "." else ".")
-        group, mark = f"[{grouping}]", re.escape(self.decimal)
+        group, mark = f"[{_GROUPING}{',' if self.decimal == '.' else '.'}]", re.escape(self.decimal)
         digits = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{2,3}})*{group}[0-9]{{3}})"
         if self.dtype.is_float():
-            digits = (
-                rf"(?:(?:{digits}(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)"
-            )
+            digits = rf"(?:(?:{digits}(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:e[-+]?[0-9]+)?|inf(inity)?)"
         bare = cells.str.replace(rf"\s*{re.escape(self.unit)}\s*", "") if self.unit else cells
-        bare = bare.str.replace("\u2212", "-", literal=True)
-        bare = bare.str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
+        bare = bare.str.replace("\u2212", "-").str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
         plain = bare.str.replace_all(group, "").str.replace(",", ".", literal=True)
         fits = bare.str.contains(rf"(?i)^[-+]?{digits}$")
         if self.unit == "%":  # beside 50%, 0.5 could mean either
@@ -91,9 +73,6 @@ class Number(Spelling):
         plain = not self.unit and (self.decimal == "." or self.dtype.is_integer())
         return self.dtype if plain else None
 
-    def saved(self) -> dict[str, Any]:
-        return {"decimal": self.decimal, "unit": self.unit, "fraction": self.fraction}
-
 
 @dataclass(frozen=True)
 class Moment(Spelling):
@@ -103,43 +82,31 @@ class Moment(Spelling):
     clocks: tuple[str, ...] = ("",)
     latest_year: int | None = None  # a two-digit year is in the hundred years that end with it
 
-    @property
-    def zoned(self) -> bool:
-        return self.clocks[0] in ZONED_CLOCKS
-
     def starts(self, cells: pl.Expr) -> pl.Expr:
         """Check the number of digits; by itself, the parser would take 24 for the year 24."""
         parts = re.split("(%.)", self.date)
-        shape = "".join(_SHAPES.get(p, ".+" if p[:1] == "%" else re.escape(p)) for p in parts)
+        shape = "".join(_SHAPES.get(p[1:], ".+") if p[:1] == "%" else re.escape(p) for p in parts)
         return cells.str.contains(rf"^{shape}($|[T ])")
 
-    @property
     def lacks_century(self) -> bool:
         return bool(re.search("%[yDx]", self.date))
 
     def parse(self, cells: pl.Expr) -> pl.Expr:
-        moments = self._parse(cells)
-        if self.latest_year is None or not self.lacks_century:
+        text: pl.Expr = pl.when(self.starts(cells)).then(cells)
+        moments = text.str.to_date(self.date, strict=False)
+        if self.clocks != ("",) or "%H" in self.date:
+            zone = "UTC" if self.clocks[0] in ZONED_CLOCKS else None
+            read = text.str.replace(r"(\d)T(\d)", "${1} ${2}").str.to_datetime
+            forms = (self.date + clock for clock in self.clocks)
+            tries = (read(form, time_unit="us", time_zone=zone, strict=False) for form in forms)
+            moments = pl.coalesce(tries)
+        if self.latest_year is None or not self.lacks_century():
             return moments
         centuries = (self.latest_year - moments.dt.year()) // 100
         return moments.dt.offset_by(pl.format("{}y", 100 * centuries))
 
-    def _parse(self, cells: pl.Expr) -> pl.Expr:
-        text: pl.Expr = pl.when(self.starts(cells)).then(cells)
-        if self.clocks == ("",) and "%H" not in self.date:
-            return text.str.to_date(self.date, strict=False)
-        text, zone = text.str.replace(r"(\d)T(\d)", "${1} ${2}"), "UTC" if self.zoned else None
-        return pl.coalesce(
-            text.str.to_datetime(self.date + clock, time_unit="us", time_zone=zone, strict=False)
-            for clock in self.clocks
-        )
-
     def plain_type(self) -> pl.DataType | None:
         return pl.Date() if (self.date, self.clocks) == (YEAR_FIRST[0], ("",)) else None
-
-    def saved(self) -> dict[str, Any]:
-        century = {"latest_year": self.latest_year} if self.latest_year else {}
-        return {"date": self.date, **century}
 
 
 class Clock(Spelling):

@@ -17,7 +17,7 @@ ROWS = 2600  # more than the reader looks at before it starts
 DAYS = pl.Series(np.random.default_rng(0).integers(0, 28, ROWS))
 CLEAN = cb.datasets.loans(ROWS).select(
     "age",
-    pl.col("income").round(2),
+    pl.col("income").abs().round(2),
     used=(pl.col("utilization") * 100).round(1),
     balance=(pl.col("amount") - 9000).cast(pl.Int64),
     region=pl.col("region").replace({"north": "Zürich", "south": "São Paulo"}),

@@ -61,14 +61,19 @@ def test_a_row_of_words_for_null_is_no_blank_line():
 
 
 def test_a_day_that_does_not_exist_is_not_missing():
-    with pytest.raises(cb.ChibinError, match=r"'day' has '2024-02-30'"):
-        scan("day\n" + "2024-01-31\n" * 3000 + "2024-02-30\n").collect()
+    with pytest.raises(cb.ChibinError, match=r"'day' .* has '2024-02-30'"):
+        scan("day\n" + "2024-01-31\n" * 3000 + "2024-02-30\n")
+
+
+def test_every_day_of_the_calendar_is_read():
+    days = pl.date_range(dt.date(1896, 1, 1), dt.date(2104, 12, 31), eager=True).to_frame("day")
+    assert_frame_equal(scan(days.write_csv()).collect(), days)
 
 
 @pytest.mark.parametrize(
     ("cell", "advice", "options", "value"),
     [
-        ("1,234", "decimal='.' or decimal=','", {"decimal": ","}, 1.234),
+        ("1,234", "decimal='.' or ','", {"decimal": ","}, 1.234),
         ("01/02/2024", "date_format='%d/%m/%Y'", {"date_format": "%d/%m/%Y"}, dt.date(2024, 2, 1)),
         ("{5}", "null='{5}'", {"null": "{5}"}, None),
         ("6+", "categorical='x'", {"categorical": "x"}, "6+"),
@@ -96,6 +101,12 @@ def test_ambiguity_names_the_option_at_once(cell, advice, options, value):
 def test_a_mistaken_option_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         scan("x\n1\n", **options)
+
+
+def test_a_word_for_null_that_is_also_a_number():
+    bins = cb.fit(LOANS, "amount", target="bad")
+    rows = scan("amount\n1.5\ninf\n", null="inf", like=bins)
+    assert rows.collect()["amount"].to_list() == [1.5, None]
 
 
 def test_only_the_chosen_columns_are_converted():
@@ -159,7 +170,7 @@ def zipped(path):
         ("workbook", LOANS.write_excel),
         ("Parquet", LOANS.write_parquet),
         ("pickle", lambda path: path.write_bytes(pickle.dumps(LOANS.rows()))),
-        ("packed", lambda path: path.write_bytes(bz2.compress(LOANS.write_csv().encode()))),
+        ("archive", lambda path: path.write_bytes(bz2.compress(LOANS.write_csv().encode()))),
         ("SPSS", lambda path: pyreadstat.write_sav(LOANS.to_pandas(), path)),
     ],
 )
