@@ -165,7 +165,7 @@ def naming(source: Path) -> Iterator[None]:
         problem = f"{source} is not UTF-8, or not in the encoding given; if it is text, name its"
         raise FileError(problem, " own: {encoding}", encoding=["cp1252", "utf-16"]) from error
     except Exception as error:
-        is_json = {suffix.lower() for suffix in source.suffixes} & set(NDJSON)
+        is_json = source.name.lower().removesuffix(".gz").endswith(NDJSON)
         form = " as UTF-8 with one strict JSON object on each line" if is_json else ""
         raise ChibinError(f"{source} cannot be read{form}: {first_line(error)}") from error
 

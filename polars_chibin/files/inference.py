@@ -57,13 +57,11 @@ def settle(
     settled = {}
     for name, rivals in found.items():
         saved, key = columns[name].saved, "date" if isinstance(rivals[0], Moment) else "decimal"
-        meant, example = shown, None
+        meant, example = {saved.get("date", "")} if key == "date" else shown, None
         if len(rivals) > 1:
             differ = rivals[0].parse(CELL) != rivals[1].parse(CELL)
             example = cells[name].to_frame("cell").filter(differ)["cell"].first()
-        if key == "date":
-            meant = {saved.get("date", "")}
-        elif example and len(shown) != 1:
+        if key == "decimal" and example and len(shown) != 1:
             if "decimal" in saved:
                 # A file of one column shows no separator that could differ.
                 meant = {saved["decimal"]} if separator in (saved.get("separator"), "") else set()

@@ -70,8 +70,7 @@ class Number(Spelling):
         return pl.when(fits).then(plain.cast(self.dtype, strict=False))
 
     def plain_type(self) -> pl.DataType | None:
-        plain = not self.unit and (self.decimal == "." or self.dtype.is_integer())
-        return self.dtype if plain else None
+        return None if self.unit or (self.decimal == "," and self.dtype.is_float()) else self.dtype
 
 
 @dataclass(frozen=True)
