@@ -19,6 +19,7 @@ from polars_chibin.methods.unsupervised import EqualFrequency, EqualWidth
 from polars_chibin.notes import Note
 from polars_chibin.scan.by_value import counts
 from polars_chibin.scan.outcomes import Classes, Continuous, Poisson, Repeats
+from polars_chibin.scorecard.training import NothingToSelectError
 
 __all__ = [
     "CACC",
@@ -43,6 +44,7 @@ __all__ = [
     "Method",
     "ModifiedChi2",
     "Note",
+    "NothingToSelectError",
     "Optimal",
     "Poisson",
     "Repeats",

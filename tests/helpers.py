@@ -50,7 +50,7 @@ def fit_x(frame, **options):
 
 def applied(bins, values, output="index", dtype=None):
     frame = pl.DataFrame({"x": pl.Series(values, dtype=dtype)})
-    return bins.transform(frame, output).to_series(-1).to_list()
+    return bins.transform(frame.lazy(), output).collect().to_series(-1).to_list()
 
 
 def regular(feature):

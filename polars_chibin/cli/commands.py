@@ -19,15 +19,22 @@ from polars_chibin.views.display import MOST_LEVELS, sql_columns, text_table
 
 
 def demo(args: Namespace) -> str:
-    loans = cb.datasets.loans(200_000).lazy()
-    bins = cb.fit(loans, target="bad", special={"income": [-1]})
-    two = bins.select(["income", "region"])
-    rows = loans.select(*two, *two.woe()).head(5).collect()
-    return (
-        'bins = loans.chibin.fit(target="bad", special={"income": [-1]})'
-        f"  # 200,000 synthetic loans\n\n{bins}\n\n{bins['income']}\n\n"
-        f"loans.with_columns(bins.woe())\n\n{text_table(rows)}"
-    )
+    train, test = cb.datasets.loans(200_000).lazy(), cb.datasets.loans(50_000, seed=1).lazy()
+    bins = cb.fit(train, target="bad", special={"income": [-1]})
+    card = bins.fit_scorecard(train)
+    rows = test.select("age", "income", card.score(), card.probability(), *card.reasons(2)).head(5)
+    steps = {
+        'bins = train.chibin.fit(target="bad", special={"income": [-1]})  # synthetic loans': bins,
+        'bins["income"]': bins["income"],
+        "card = bins.fit_scorecard(train); card.coefficients()": text_table(card.coefficients()),
+        "test.with_columns(card.score(), card.probability(), *card.reasons(2))": text_table(
+            rows.collect()
+        ),
+        "card.performance(test)  # loans that the fit has not seen": text_table(
+            card.performance(test)
+        ),
+    }
+    return "\n\n".join(f">>> {code}\n{result}" for code, result in steps.items())
 
 
 def fit(args: Namespace) -> str:

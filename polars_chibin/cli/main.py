@@ -93,7 +93,7 @@ def _parser() -> argparse.ArgumentParser:
             )
         return sub
 
-    command(commands.demo, "fit and apply bins on synthetic loans", bins=False)
+    command(commands.demo, "go from synthetic loans to a card and its held-out Gini", bins=False)
 
     fit = command(commands.fit, "fit bins to a file, and print them", bins=False)
     _add_outcome(fit)

@@ -22,6 +22,7 @@ from polars_chibin.arrays import Floats
 from polars_chibin.scorecard.rows import BinnedRows, Loans
 
 _CHUNK_CELLS = 2**17  # a megabyte of WOEs stays in the processor's cache
+_BLAS_CELLS = 2**18  # OpenBLAS keeps a product of this many multiplications on one thread
 _MAX_STEPS = 60
 # A step is measured by the most that it can change a row's log odds. After one this small, the
 # coefficients are right to about its square and their errors to about itself. One more pass over
@@ -120,8 +121,8 @@ def moment_terms(woes: Sequence[Floats], loans: Loans) -> list[Floats]:
     """Sum w x x', and w y x."""
     products, with_bad = np.zeros((len(woes) + 1,) * 2), np.zeros(len(woes) + 1)
     for x, bad, weights in _chunks(woes, loans):
-        weighted = x if weights is None else x * weights
-        products, with_bad = products + weighted @ x.T, with_bad + weighted @ bad
+        with_bad += x @ (bad if weights is None else bad * weights)
+        products += _products(x if weights is None else np.multiply(x, np.sqrt(weights), out=x))
     return [products, with_bad]
 
 
@@ -140,22 +141,34 @@ def _newton_terms(
             misses, variances = misses * weights, variances * weights
         gradient += x @ misses
         if sampled:
-            scaled = x * misses
-            spread += scaled @ scaled.T
+            spread += _products(x * misses)
         x *= np.sqrt(variances)
-        information += x @ x.T  # numpy sees the symmetry, and does half the work
+        information += _products(x)
     return [gradient, information, spread] if sampled else [gradient, information]
+
+
+def _products(x: Floats) -> Floats:
+    """Compute x x' in strips so short that BLAS starts no threads, which would fight ours."""
+    strip = min(_BLAS_CELLS // len(x) ** 2, 256)
+    end = x.shape[1] // strip * strip if strip >= 32 else 0  # with many features, its threads pay
+    products: Floats = x[:, end:] @ x[:, end:].T
+    if end:
+        strips = x[:, :end].reshape(len(x), -1, strip).swapaxes(0, 1)
+        products += (strips @ strips.swapaxes(1, 2)).sum(axis=0)
+    return products
 
 
 def _chunks(woes: Sequence[Floats], loans: Loans) -> Iterator[tuple[Floats, Floats, Floats | None]]:
     """Give x, with a column for each row, and y and w. The next chunk overwrites x."""
+    table = np.concatenate([[1.0], *woes])  # one lookup for all features holds the lock least
+    starts = np.cumsum([1, *map(len, woes[:-1])])[:, None]
     size = max(_CHUNK_CELLS // (len(woes) + 1), 1024)
-    x = np.empty((len(woes) + 1, 0))
+    x, places = np.empty((0, 0)), np.empty(0, dtype=np.intp)
     for start in range(0, len(loans.bad), size):
         rows = slice(start, start + size)
         if x.shape[1] != len(bad := loans.bad[rows]):
             x = np.empty((len(woes) + 1, len(bad)))
-        x[0] = 1
-        for row, woe, index in zip(x[1:], woes, loans.indices, strict=True):
-            woe.take(index[rows], out=row, mode="wrap")  # which checks no bounds
+            places = np.zeros(x.shape, dtype=np.intp)
+        np.add(loans.indices[:, rows], starts, out=places[1:])
+        table.take(places, out=x, mode="wrap")  # which checks no bounds
         yield x, bad, None if loans.weights is None else loans.weights[rows]

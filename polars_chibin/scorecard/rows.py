@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Self, TypeAlias
 
+import numpy as np
 import polars as pl
 
 from polars_chibin.arrays import Floats, Stored
@@ -27,7 +28,7 @@ SAMPLE_ROWS = 100_000
 class Loans(NamedTuple):
     """A block of rows that have an outcome."""
 
-    indices: list[Stored]  # for each rule
+    indices: Stored  # rule, row
     bad: Floats  # 0 or 1
     weights: Floats | None
 
@@ -110,10 +111,10 @@ class _TermSums(Accumulator):
 
     def add(self, block: Block) -> None:
         bad, weights = _is_bad(block, self.bad), block.addends[0]
-        indices = [column.to_numpy() for column in block.columns]
+        indices = np.array([column.to_numpy() for column in block.columns])
         if bad.has_nulls():
             known = bad.is_not_null().to_numpy()
-            indices, bad = [index[known] for index in indices], bad.drop_nulls()
+            indices, bad = indices.compress(known, axis=1), bad.drop_nulls()
             weights = None if weights is None else weights[known]
         if len(bad):
             self._keep(self.terms(Loans(indices, bad.cast(pl.Float64).to_numpy(), weights)))

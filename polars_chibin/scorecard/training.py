@@ -172,10 +172,11 @@ class _ScoreSums(GroupSums):
 
     def __init__(self, units: Sequence[Sequence[int]]) -> None:
         super().__init__()
-        self.units = [np.array(each) for each in units]
+        most = sum(np.abs(each).max() for each in units)
+        self.units = [np.array(each, dtype=np.min_scalar_type(-most - 1)) for each in units]
 
     def keys(self, block: Block) -> list[pl.Series]:
-        total = np.zeros(block.rows, dtype=np.int64)
+        total = np.zeros(block.rows, dtype=self.units[0].dtype)
         for units, index in zip(self.units, block.columns, strict=True):
             total += units.take(index.to_numpy(), mode="wrap")
         return [pl.Series(total)]

@@ -40,7 +40,13 @@ def _share(field: str, title: str) -> Spec:
 
 
 def _score(field: str) -> Spec:
-    return {"field": field, "type": "quantitative", "title": "score", "scale": {"zero": False}}
+    return {
+        "field": field,
+        "type": "quantitative",
+        "title": "score",
+        "scale": {"zero": False},
+        "axis": {"tickCount": 6},
+    }
 
 
 def _against_diagonal(

@@ -76,7 +76,7 @@ def test_the_version_1_file_loads_whole(tmp_path):
     assert bins["income"].table()["bin"].to_list()[-2:] == ["(60000, inf]", "unverified"]
     assert bins["housing"].groups == [["mortgage", "own"], ["family", "rent"]]
     rows = pl.DataFrame({"income": [30000.5, None, -1], "housing": ["own", "boat", None]})
-    scored = bins.select(rows.columns).transform(rows, "index")
+    scored = bins.select(rows.columns).transform(rows.lazy(), "index").collect()
     assert scored.select("income_index", "housing_index").rows() == [(0, 0), (0, 3), (3, 2)]
     bins.save(tmp_path / "again.json")
     assert cb.load(tmp_path / "again.json") == bins

@@ -10,5 +10,5 @@ optional = {"pandas", "pyarrow", "altair", "vl_convert", "sqlglot", "sklearn", "
 print(sorted(optional & set(sys.modules)))
 """
     *demo, imported = python(code).splitlines()
-    assert any("income_woe" in line for line in demo)
+    assert any("gini_se" in line for line in demo)
     assert imported == "[]"

@@ -56,6 +56,15 @@ def test_a_cluster_gives_the_bins_of_one_machine(client, partitions, alone):
     assert spread.equals(alone.stability(pl.concat(partitions), "bad", by="month"))
 
 
+def test_a_cluster_gives_the_card_of_one_machine(client, partitions, alone):
+    card = alone.fit_scorecard(pl.concat(partitions))
+    spread = alone.fit_scorecard(partitions, executor=client.get_executor())
+    assert spread.table()["points"].equals(card.table()["points"])
+    assert spread.performance(partitions, executor=client.get_executor()).equals(
+        card.performance(partitions)
+    )
+
+
 def test_equal_tasks_that_share_a_result_count_once_each(client, partitions):
     executor, thrice = client.get_executor(), [partitions[0]] * 3
     expected = cb.fit(thrice, **OPTIONS)

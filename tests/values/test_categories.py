@@ -73,7 +73,7 @@ def test_unseen_policies():
     strict = fit_x(frame, unseen={"x": "error"})
     assert applied(strict, ["low", None]) == [0, 3]
     with pytest.raises(cb.ChibinError, match=r"'x'.*not seen.*'new'"):
-        applied(strict, ["low", "new"])
+        strict.transform(pl.DataFrame({"x": ["low", "new"]}))
     with pytest.raises(pl.exceptions.InvalidOperationError, match="new"):
         strict.transform(pl.LazyFrame({"x": ["new"]})).collect()
 

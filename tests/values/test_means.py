@@ -242,7 +242,7 @@ def test_a_large_offset_loses_no_precision(policies, method):
 def test_thin_and_unseen_bins_score_the_overall_mean(policies, target):
     frame = policies.with_columns(age=pl.when(pl.int_range(pl.len()) > 2).then("age"))
     bins = fit(frame, target, missing={"housing": "riskiest"})
-    row = bins.transform(frame.clear(1).with_columns(region=pl.lit("new"))).row(0, named=True)
+    row = frame.clear(1).with_columns(region=pl.lit("new")).select(bins.mean()).row(0, named=True)
     overall = frame["y"].sum() / (frame["e"].sum() if target is FREQUENCY else frame.height)
     assert (row["age_mean"], row["region_mean"]) == pytest.approx((overall, overall))
     assert row["housing_mean"] == regular(bins["housing"])["mean"].max()

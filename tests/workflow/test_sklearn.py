@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import polars_chibin as cb
-from polars_chibin.sklearn import WOEEncoder
+from polars_chibin.sklearn import ScorecardClassifier, WOEEncoder
 from tests.helpers import quiet, rows_of
 
 # These checks label their classes 1 and 2, where the bad one has to be named.
@@ -88,3 +88,37 @@ def test_weights_that_are_shares_bin_as_equal_rows(loans):
 def test_bad_input_names_the_column(x, y, options, message):
     with pytest.raises(cb.ChibinError, match=message):
         WOEEncoder(**options).fit(pd.DataFrame({"x": x}), y)
+
+
+@quiet
+@parametrize_with_checks([ScorecardClassifier()])
+def test_classifier_checks(estimator, check):
+    check(estimator)
+
+
+def test_the_classifier_is_the_librarys_card(loans, later, bins):
+    model = ScorecardClassifier(special={"income": [-1]}).fit(loans.drop("bad"), loans["bad"])
+    card = bins.fit_scorecard(loans)
+    assert model.card_.table().equals(card.table())
+    expected = later.select(card.probability()).to_series()
+    np.testing.assert_array_equal(model.predict_proba(later.drop("bad"))[:, 1], expected)
+
+
+def test_the_bad_label_is_not_guessed_for_the_card(loans):
+    x, y = loans["age", "region"], np.where(loans["bad"], "bad", "good")
+    guessed, named = (ScorecardClassifier(event=e, decimals=4).fit(x, y) for e in (None, "bad"))
+    np.testing.assert_allclose(guessed.predict_proba(x), named.predict_proba(x), atol=1e-5)
+    assert named.predict_proba(x)[:, 0].mean() == pytest.approx(loans["bad"].mean(), rel=1e-4)
+    with pytest.raises(cb.ChibinError, match="name the bad one"):
+        _ = guessed.card_
+
+
+@pytest.mark.parametrize("method", [None, cb.Optimal(prebins=20)])
+def test_the_methods_options_can_be_searched(loans, method):
+    x, y = loans["age", "utilization"], loans["bad"]
+    pipeline = make_pipeline(WOEEncoder(method), LogisticRegression())
+    for model, option in ((ScorecardClassifier(method), ""), (pipeline, "woeencoder__")):
+        grid = {f"{option}method__max_bins": [2, 6]}
+        search = GridSearchCV(model, grid, scoring="roc_auc", cv=2).fit(x, y)
+        assert [*search.best_params_.values()] == [6]
+    assert method is None or method.max_bins == 5
