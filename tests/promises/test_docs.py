@@ -1,5 +1,13 @@
+"""The docs are true. A `text` block right under an example is what the example prints.
+
+To fill in or renew those blocks: CHIBIN_REWRITE_DOCS=1 pytest tests/promises/test_docs.py
+"""
+
+import contextlib
 import doctest
 import importlib
+import io
+import os
 import pkgutil
 import re
 import shlex
@@ -13,8 +21,15 @@ from polars_chibin.cli.main import main
 from tests.helpers import quiet
 
 ROOT = Path(__file__).parents[2]
-PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {
+    page.name: page
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+}
 TEXTS = {name: page.read_text(encoding="utf-8") for name, page in PAGES.items()}
+EXAMPLE = re.compile(
+    r"(?P<example>```(?P<language>python|sh)\n(?P<code>.*?)```\n)(?P<output>\n*```text\n.*?```\n)?",
+    re.DOTALL,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -22,14 +37,39 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", [name for name, text in TEXTS.items() if "```python" in text])
-def test_examples_run(page):
-    names = {"__name__": "__main__"}
-    for language, code in re.findall(r"```(python|sh)\n(.*?)```", TEXTS[page], re.DOTALL):
+def run(language, code, names):
+    """Run an example, and give what it prints. Of a shell's lines, only `chibin` is run."""
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
         if language == "python":
-            exec(compile(code, page, "exec"), names)
+            exec(compile(code, "<example>", "exec"), names)
         for command in re.findall(r"\bchibin (.*)", code) if language == "sh" else ():
             assert main(shlex.split(command, comments=True)) == 0
+    return "".join(f"{line.rstrip()}\n" for line in printed.getvalue().splitlines())
+
+
+def with_real_outputs(text):
+    """Run a page's examples in order, and put what each prints in the output block under it."""
+    names = {"__name__": "__main__"}
+
+    def example(found):
+        printed = run(found["language"], found["code"], names)
+        return f"{found['example']}\n```text\n{printed}```\n" if found["output"] else found[0]
+
+    with pl.Config(restore_defaults=True):
+        return EXAMPLE.sub(example, text)
+
+
+@pytest.mark.parametrize("page", [name for name, text in TEXTS.items() if "```python" in text])
+def test_examples_print_what_is_shown(page):
+    real = with_real_outputs(TEXTS[page])
+    if os.environ.get("CHIBIN_REWRITE_DOCS"):
+        PAGES[page].write_text(real, encoding="utf-8")
+    assert PAGES[page].read_text(encoding="utf-8") == real, "CHIBIN_REWRITE_DOCS=1 rewrites them"
+
+
+def test_a_stale_output_is_found():
+    page = "```python\nx = 2\n```\n\nThen:\n\n```python\nprint(x + 2)\n```\n\n```text\n{}\n```\n"
+    assert with_real_outputs(page.format(5)) == page.format(4)
 
 
 @quiet
