@@ -19,7 +19,7 @@ from polars_chibin.errors import ChibinError, require_names, unknown_name
 from polars_chibin.export import saved
 from polars_chibin.export.sql import Writer
 from polars_chibin.export.writing import FilePath
-from polars_chibin.fitting import refit
+from polars_chibin.fitting import crossing, refit
 from polars_chibin.fitting.options import RunOptions, SampleOptions, source_of
 from polars_chibin.methods.base import Method
 from polars_chibin.methods.consistency import inconsistency
@@ -195,6 +195,31 @@ class Binning(Mapping[str, FeatureBins]):
         """
         source, event = source_of(frame, target, options), options.get("event")
         return self | Binning._of(refit.refit(self._features, source, methods, event))
+
+    def cross(
+        self,
+        frame: Rows,
+        first: str,
+        second: str,
+        *,
+        max_bins: int = 8,
+        target: TargetInput | None = None,
+        **options: Unpack[SampleOptions],
+    ) -> Binning:
+        """Add the feature `first*second`, whose bins are groups of cells of the two features' bins.
+
+        It holds its own copy of both, so later edits of theirs leave it as it is.
+
+        Examples
+        --------
+        >>> loans = cb.datasets.loans(20_000)
+        >>> bins = loans.chibin.fit(["age", "region"], target="bad")
+        >>> list(bins.cross(loans, "age", "region"))
+        ['age', 'region', 'age*region']
+        """
+        source, event = source_of(frame, target, options), options.get("event")
+        crossed = crossing.cross(self._features, (first, second), source, event, max_bins)
+        return self | Binning([FeatureBins(crossed)])
 
     def evaluate(
         self,

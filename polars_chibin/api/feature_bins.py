@@ -14,6 +14,7 @@ from polars_chibin.bins import tables
 from polars_chibin.bins.expressions import Lookup, Output, outputs
 from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.notes import all_notes
+from polars_chibin.bins.rule import Grid, Rule
 from polars_chibin.errors import ChibinError
 from polars_chibin.export import saved
 from polars_chibin.export.features import dump_feature
@@ -47,27 +48,35 @@ class FeatureBins:
 
     @property
     def name(self) -> str:
-        """The column that was fitted."""
+        """The column that was fitted, or `first*second` for a crossed feature."""
         return self._feature.name
 
     @property
+    def columns(self) -> list[str]:
+        """The columns that the feature reads: one, or two if it is crossed."""
+        return list(self._feature.rule.columns)
+
+    @property
     def dtype(self) -> pl.DataType:
-        """The column's type; String for all kinds of text."""
-        return self._feature.rule.domain.dtype
+        """The column's type; String for all kinds of text, and a Struct for two columns."""
+        types = {axis.column: axis.domain.dtype for axis in self._feature.rule.axes}
+        return pl.Struct(types) if isinstance(self._feature.rule, Grid) else types[self.name]
 
     @property
     def cuts(self) -> list[Any] | None:
-        """The inner cuts, in ascending order; `None` for categories."""
+        """The inner cuts, in ascending order; `None` for categories and crossed features."""
         rule = self._feature.rule
-        return None if rule.categorical else [rule.domain.public(cut) for cut in rule.cuts]
+        if isinstance(rule, Grid) or rule.categorical:
+            return None
+        return [rule.domain.public(cut) for cut in rule.cuts]
 
     @property
     def groups(self) -> list[list[Any]] | None:
-        """The levels of each regular bin; `None` for intervals."""
+        """The levels of each regular bin; `None` for intervals and crossed features."""
         rule = self._feature.rule
         return (
             [[*map(rule.domain.public, group)] for group in rule.groups]
-            if rule.categorical
+            if isinstance(rule, Rule) and rule.categorical
             else None
         )
 
@@ -170,7 +179,7 @@ class FeatureBins:
         return own == others
 
     def __hash__(self) -> int:
-        return hash((self.name, *self._feature.rule.cuts))
+        return hash((self.name, *self._feature.rule.bins))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pickles.restore, ("FeatureBins", saved.encode([self._feature]))

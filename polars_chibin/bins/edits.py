@@ -8,6 +8,7 @@ from typing import Any
 from polars_chibin.arrays import Floats
 from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.labels import labels_of
+from polars_chibin.bins.rule import Grid
 from polars_chibin.notes import Note
 
 
@@ -18,6 +19,12 @@ def merge(feature: Feature, indices: Sequence[int]) -> Feature:
         raise ValueError(
             f"merge takes two or more indices from 0 to {len(rule.kinds) - 1}, got {indices}"
         )
+    if isinstance(rule, Grid):
+        if chosen[-1] >= rule.regular:
+            raise ValueError("a merge cannot take the unseen bin")
+        joined = rule.leading_to(chosen[0] if index in chosen else index for index in rule.bins)
+        note = Note("merged", bins=[labels_of(rule)[index] for index in chosen])
+        return feature.changed(rule=joined, notes=(*feature.notes, note))
     first, *gone = [index for index in chosen if index < rule.regular] or [-1]
     if first < 0 or rule.kinds[chosen[-1]] == "unseen":
         raise ValueError("a merge needs a regular bin, and cannot take the unseen one")

@@ -10,7 +10,7 @@ import polars as pl
 
 from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.labels import labels_of
-from polars_chibin.bins.rule import Rule
+from polars_chibin.bins.rule import AnyRule, Grid, Rule
 from polars_chibin.dtypes import Domain, Ordered, scoring_domain
 from polars_chibin.errors import ChibinError, listing, require_choice, require_names, warn
 from polars_chibin.scan.frames import STREAMED_ROWS, Frame, FrameT, expression, require_frame
@@ -49,20 +49,23 @@ class Lookup:
     What runs on the rows is native.
     """
 
-    def __init__(self, rule: Rule, results: pl.Series, *, lenient: bool = False) -> None:
-        self.rule, self.results = rule, results
-        self.strict = rule.unseen == "error" and not lenient
+    def __init__(self, rule: AnyRule, results: pl.Series, *, lenient: bool = False) -> None:
+        self.rule, self.results, self.lenient = rule, results, lenient
         self._made: dict[tuple[str, pl.DataType], pl.Expr] = {}
 
     @classmethod
-    def of_index(cls, rule: Rule) -> Lookup:
+    def of_index(cls, rule: AnyRule) -> Lookup:
         """Map to bin indices for counting: in the smallest type, and never refusing a level."""
         bins = len(rule.kinds)
         return cls(rule, pl.Series(np.arange(bins, dtype=np.min_scalar_type(bins))), lenient=True)
 
     def on(self, column: pl.Expr | None = None) -> pl.Expr:
-        """Apply to an expression, or to the rule's own column."""
-        return (expression(self.rule.column) if column is None else column).pipe_with_dtype(self)
+        """Apply to the rule's own columns, or to an expression: for a grid, a struct of both."""
+        if column is not None:
+            return column.pipe_with_dtype(self)
+        if isinstance(self.rule, Grid):
+            return self._by_cell(self.rule, *map(expression, self.rule.columns))
+        return expression(self.rule.column).pipe_with_dtype(self)
 
     def __call__(self, column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         name = column.meta.output_name(raise_if_undetermined=False)
@@ -78,17 +81,33 @@ class Lookup:
 
     def _make(self, column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         rule = self.rule
+        if isinstance(rule, Grid):
+            fields = [field.name for field in dtype.fields] if isinstance(dtype, pl.Struct) else []
+            if not {*rule.columns} <= {*fields}:
+                raise ChibinError(
+                    f"feature {rule.name!r} reads two columns; apply it to pl.struct{rule.columns}"
+                )
+            return self._by_cell(rule, *map(column.struct.field, rule.columns))
         domain = scoring_domain(rule.column, rule.domain, dtype)
         if dtype == pl.Null:
             column = column.cast(domain.dtype)
         if rule.categorical:
-            return self._by_level(column, domain)
+            return self._by_level(rule, column, domain)
         assert isinstance(domain, Ordered)
-        return self._by_interval(domain.stored(column), domain, cheap=column.meta.is_column())
+        return self._by_interval(rule, domain.stored(column), domain, cheap=column.meta.is_column())
 
-    def _by_interval(self, stored: pl.Expr, domain: Ordered, *, cheap: bool) -> pl.Expr:
+    def _by_cell(self, grid: Grid, *columns: pl.Expr) -> pl.Expr:
+        rows, width = grid.shape
+        places = (np.arange(rows) * width, np.arange(width))
+        first, second = (
+            Lookup(axis, pl.Series(own, dtype=pl.UInt32), lenient=self.lenient).on(column)
+            for axis, own, column in zip(grid.axes, places, columns, strict=True)
+        )
+        return pick(self.results.gather(list(grid.bins)), first + second).alias(grid.name)
+
+    def _by_interval(self, rule: Rule, stored: pl.Expr, domain: Ordered, *, cheap: bool) -> pl.Expr:
         """Compare with each cut in turn if reading the input is `cheap`, or else search."""
-        rule, dtype = self.rule, domain.stored_dtype
+        dtype = domain.stored_dtype
         branches = [
             (stored == pl.lit(form, dtype), index)
             for value, index in rule.listed.items()
@@ -108,9 +127,10 @@ class Lookup:
             result = pl.when(condition).then(self._result(index)).otherwise(result)
         return result
 
-    def _by_level(self, column: pl.Expr, domain: Domain) -> pl.Expr:
-        levels, others = self.rule.listed, self.rule.of_kind("missing", "unseen")
-        place = domain.position(column, list(levels), strict=self.strict).cast(pl.UInt32)
+    def _by_level(self, rule: Rule, column: pl.Expr, domain: Domain) -> pl.Expr:
+        levels, others = rule.listed, rule.of_kind("missing", "unseen")
+        strict = rule.unseen == "error" and not self.lenient
+        place = domain.position(column, list(levels), strict=strict).cast(pl.UInt32)
         missing = pl.when(domain.is_missing(column)).then(len(levels)).otherwise(len(levels) + 1)
         results = self.results.gather([*levels.values(), *(index for _, index in others)])
         return pick(results, place.fill_null(missing.cast(pl.UInt32)))
@@ -136,22 +156,28 @@ def _interval_tops(rule: Rule, domain: Ordered) -> dict[Any, int]:
     return tops
 
 
-def check_columns(rules: Iterable[Rule], frame: Frame) -> None:
+def axes_of(rules: Iterable[AnyRule]) -> list[Rule]:
+    """List the rules of single columns, each once."""
+    return [*{id(axis): axis for rule in rules for axis in rule.axes}.values()]
+
+
+def check_columns(rules: Iterable[AnyRule], frame: Frame) -> None:
     """Check that a frame has each rule's column, in a type that the rule applies to."""
     schema = require_frame(frame).collect_schema()
-    for rule in rules:
+    for rule in axes_of(rules):
         require_names([rule.column], schema)
         scoring_domain(rule.column, rule.domain, schema[rule.column])
 
 
 def transform(
-    rules: Sequence[Rule], frame: FrameT, columns: list[pl.Expr], *, warn_of_unseen: bool = True
+    rules: Sequence[AnyRule], frame: FrameT, columns: list[pl.Expr], *, warn_of_unseen: bool = True
 ) -> FrameT:
     """Add `columns`, which apply `rules`, with errors in the library's words."""
     check_columns(rules, frame)
     if isinstance(frame, pl.LazyFrame):
         return frame.with_columns(columns)
-    watched: list[Rule] = [rule for rule in rules if rule.categorical and warn_of_unseen]
+    of_levels: dict[str, Rule] = {rule.column: rule for rule in axes_of(rules) if rule.categorical}
+    watched = [*of_levels.values()] if warn_of_unseen else []
     marks = [_is_unseen(rule).alias(f"\0unseen {place}") for place, rule in enumerate(watched)]
     found: list[pl.Series]
     try:
@@ -179,9 +205,9 @@ def _is_unseen(rule: Rule) -> pl.Expr:
     return Lookup(rule, pl.Series([kind == "unseen" for kind in rule.kinds]), lenient=True).on()
 
 
-def check_levels(rules: Iterable[Rule], frame: Frame) -> None:
+def check_levels(rules: Iterable[AnyRule], frame: Frame) -> None:
     """Raise for a level not seen in training where that is an error. This reads the rows."""
-    for rule in rules:
+    for rule in axes_of(rules):
         if rule.categorical and rule.unseen == "error":
             rows = frame.lazy().filter(_is_unseen(rule))
             if levels := {*rows.select(expression(rule.column)).head(1000).collect().to_series()}:

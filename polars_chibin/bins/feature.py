@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from polars_chibin.arrays import Floats, Mask
-from polars_chibin.bins.rule import Rule
+from polars_chibin.bins.rule import AnyRule, Grid, Rule
 from polars_chibin.errors import ChibinError
 from polars_chibin.methods.base import History
 from polars_chibin.notes import Note
@@ -35,7 +35,7 @@ class Outcome(NamedTuple):
 class Feature:
     """An immutable value that holds no rows."""
 
-    rule: Rule
+    rule: AnyRule
     outcome: Outcome
     sums: Floats  # statistic, condition
     unlabelled: Floats | None = None  # for each condition, the weight of rows without an outcome
@@ -47,7 +47,15 @@ class Feature:
 
     @property
     def name(self) -> str:
-        return self.rule.column
+        return self.rule.name
+
+    @property
+    def readings(self) -> list[tuple[Rule, Mapping[str, Any]]]:
+        """The rule of each column, with its spelling. A crossed feature keeps those by column."""
+        reading = self.reading or {}
+        if isinstance(self.rule, Grid):
+            return [(axis, reading.get(axis.column) or {}) for axis in self.rule.axes]
+        return [(self.rule, reading)]
 
     @cached_property
     def target(self) -> Target:
@@ -121,11 +129,12 @@ class Feature:
 
     def with_missing_placed(self) -> Self:
         """Let missing rows join the nearest regular bin, if asked to and they say enough."""
-        rule, target, place = self.rule, self.target, self.rule.missing_place
-        regular, missing = self.sums[:, : rule.regular], self.sums[:, [place]]
-        if rule.missing != "nearest" or "missing" not in rule.kinds or not regular.any():
+        rule, target = self.rule, self.target
+        if isinstance(rule, Grid) or rule.missing != "nearest" or "missing" not in rule.kinds:
             return self
-        if target.doubtful(missing)[0]:
+        place = rule.missing_place
+        regular, missing = self.sums[:, : rule.regular], self.sums[:, [place]]
+        if not regular.any() or target.doubtful(missing)[0]:
             return self
         distance = np.abs(target.profile(regular) - target.profile(missing)).sum(axis=0)
         nearest = int(np.nanargmin((distance / max(np.nanmax(distance), 1e-300)).round(12)))

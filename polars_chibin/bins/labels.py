@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Sequence
+from itertools import groupby
 
-from polars_chibin.bins.rule import Among, Between, Condition, Rule
+from polars_chibin.bins.rule import Among, AnyRule, Between, Cell, Condition, Grid, Rule
 from polars_chibin.dtypes import Domain, Value
 
 MOST_LEVELS = 20
@@ -12,8 +13,10 @@ MOST_LEVELS = 20
 _AMBIGUOUS = re.compile(r'^(missing|unseen|)$|^\s|\s$|[,"]| or |^and \d')
 
 
-def labels_of(rule: Rule) -> list[str]:
+def labels_of(rule: AnyRule) -> list[str]:
     """Label each bin. The labels are distinct."""
+    if isinstance(rule, Grid):
+        return [_cells(rule, cells) for cells in rule.by_bin]
     labels = [" or ".join(_label(rule, each) for each in conditions) for conditions in rule.by_bin]
     taken = {label for label, kind in zip(labels, rule.kinds, strict=True) if kind != "special"}
     for index, kind in enumerate(rule.kinds):
@@ -22,6 +25,43 @@ def labels_of(rule: Rule) -> list[str]:
                 labels[index] += " (special)"
             taken.add(labels[index])
     return labels
+
+
+def _cells(grid: Grid, cells: Sequence[Cell]) -> str:
+    """Describe cells as blocks: rows of the grid that have the same columns go together."""
+    if cells[0].kind == "unseen":
+        return "unseen"
+    blocks: dict[tuple[int, ...], list[int]] = {}
+    for row, own in groupby(cells, key=lambda cell: cell.first):
+        blocks.setdefault(tuple(cell.second for cell in own), []).append(row)
+    sides = (
+        (_some_bins(grid.first, rows), _some_bins(grid.second, columns))
+        for columns, rows in blocks.items()
+    )
+    return "; ".join(" & ".join(filter(None, each)) or "all" for each in sides)
+
+
+def _some_bins(rule: Rule, indices: Sequence[int]) -> str:
+    """Name a column and some of its bins, with neighbouring intervals as one. All need no words."""
+    if len(indices) == len(rule.kinds) - rule.categorical:
+        return ""
+    joined: list[Condition] = []
+    labels = labels_of(rule)
+    for condition, index in zip(rule.conditions, rule.bins, strict=True):
+        if index not in indices:
+            continue
+        last = joined[-1] if joined else None
+        if (
+            isinstance(last, Between)
+            and isinstance(condition, Between)
+            and last.high == condition.low
+        ):
+            joined[-1] = last.join(condition)
+        elif rule.kinds[index] == "special":  # its label is known to be distinct
+            joined += [Among((), name=labels[index])] * (condition is rule.by_bin[index][0])
+        else:
+            joined.append(condition)
+    return f"{rule.column} {' or '.join(_label(rule, each) for each in joined)}"
 
 
 def _label(rule: Rule, condition: Condition) -> str:

@@ -10,7 +10,7 @@ from polars_chibin.notes import Note
 def all_notes(feature: Feature) -> list[Note]:
     """List the notes from fitting, and then those on bins with odd or few rows."""
     notes, target, sums = list(feature.notes), feature.target, feature.bin_sums
-    if feature.rule.categorical and sums[:, -1].any():
+    if feature.rule.kinds[-1] == "unseen" and sums[:, -1].any():
         notes.append(Note("left_over"))
     if target.score_name and (thin := target.thin(sums) & (target.size(sums) > 0)).any():
         labels, neutral = labels_of(feature.rule), feature.neutral

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
-from itertools import pairwise
-from typing import Any, ClassVar, Literal, TypeAlias
+from itertools import pairwise, product
+from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
 from polars_chibin.dtypes import Domain, Value
 from polars_chibin.prebins.settings import Missing, Special, Unseen
 
 Kind: TypeAlias = Literal["regular", "special", "missing", "unseen"]
+_C = TypeVar("_C")
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,14 @@ class Rule:
         return cls(conditions=conditions, bins=tuple(range(len(conditions))), **fields)
 
     @property
+    def name(self) -> str:
+        return self.column
+
+    @property
+    def axes(self) -> tuple[Rule, ...]:
+        return (self,)
+
+    @property
     def columns(self) -> tuple[str, ...]:
         return (self.column,)
 
@@ -115,10 +124,7 @@ class Rule:
     @cached_property
     def by_bin(self) -> list[list[Condition]]:
         """The conditions of each bin."""
-        found: list[list[Condition]] = [[] for _ in range(max(self.bins) + 1)]
-        for condition, index in zip(self.conditions, self.bins, strict=True):
-            found[index].append(condition)
-        return found
+        return _by_bin(self.conditions, self.bins)
 
     @cached_property
     def kinds(self) -> list[Kind]:
@@ -157,3 +163,90 @@ class Rule:
         """Give each condition one of `bins`, which are then numbered in order of appearance."""
         numbers: dict[int, int] = {}
         return replace(self, bins=tuple(numbers.setdefault(index, len(numbers)) for index in bins))
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A bin of one rule, with a bin of another."""
+
+    first: int
+    second: int
+    kind: Kind
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The cells of two rules' bins, row by row, and the bin that each leads to.
+
+    A missing or special value is a row or a column like any other. Cells with an unseen level
+    share the last bin, so that such rows can be told apart.
+    """
+
+    first: Rule
+    second: Rule
+    bins: tuple[int, ...]
+    ordered: ClassVar[bool] = False
+    missing: ClassVar[Missing] = "separate"
+
+    @classmethod
+    def of(cls, first: Rule, second: Rule) -> Grid:
+        """Give each cell a bin of its own."""
+        return cls(first, second, ()).leading_to(range(len(first.kinds) * len(second.kinds)))
+
+    @property
+    def name(self) -> str:
+        return f"{self.first.column}*{self.second.column}"
+
+    @property
+    def axes(self) -> tuple[Rule, ...]:
+        return self.first, self.second
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.first.column, self.second.column
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.first.kinds), len(self.second.kinds)
+
+    @property
+    def unseen(self) -> Unseen:
+        """What the unseen bin scores. Each axis refuses levels by its own policy."""
+        policies = [axis.unseen for axis in self.axes if axis.categorical]
+        return "riskiest" if "riskiest" in policies else "neutral"
+
+    @cached_property
+    def conditions(self) -> tuple[Cell, ...]:
+        kinds = product(enumerate(self.first.kinds), enumerate(self.second.kinds))
+        return tuple(
+            Cell(i, j, "unseen" if "unseen" in (a, b) else "regular") for (i, a), (j, b) in kinds
+        )
+
+    @cached_property
+    def by_bin(self) -> list[list[Cell]]:
+        return _by_bin(self.conditions, self.bins)
+
+    @cached_property
+    def kinds(self) -> list[Kind]:
+        return [cells[0].kind for cells in self.by_bin]
+
+    @cached_property
+    def regular(self) -> int:
+        return self.kinds.count("regular")
+
+    def leading_to(self, bins: Iterable[int]) -> Grid:
+        """Give each cell one of `bins`, which keep their order and are numbered without gaps."""
+        pairs = zip(self.conditions, bins, strict=True)
+        keys = [(1, 0) if cell.kind == "unseen" else (0, index) for cell, index in pairs]
+        numbers = {key: number for number, key in enumerate(sorted(set(keys)))}
+        return replace(self, bins=tuple(numbers[key] for key in keys))
+
+
+AnyRule: TypeAlias = Rule | Grid
+
+
+def _by_bin(conditions: Sequence[_C], bins: Sequence[int]) -> list[list[_C]]:
+    found: list[list[_C]] = [[] for _ in range(max(bins) + 1)]
+    for condition, index in zip(conditions, bins, strict=True):
+        found[index].append(condition)
+    return found

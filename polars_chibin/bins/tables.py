@@ -10,6 +10,7 @@ from polars_chibin.arrays import Floats
 from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.labels import labels_of
 from polars_chibin.bins.notes import all_notes
+from polars_chibin.bins.rule import Grid
 from polars_chibin.methods.trend import trend_of
 from polars_chibin.targets import evidence
 from polars_chibin.targets.base import typed_counts
@@ -68,8 +69,12 @@ def table(features: Sequence[Feature]) -> pl.DataFrame:
 
 
 def feature_table(feature: Feature) -> pl.DataFrame:
-    """Make one feature's table, which also has its bins' ends or levels."""
-    rule, domain = feature.rule, feature.rule.domain
+    """Make one feature's table, which also has its bins' ends, levels or cells."""
+    if isinstance(rule := feature.rule, Grid):
+        cells = [[(cell.first, cell.second) for cell in each] for each in rule.by_bin]
+        pairs = pl.Series(cells, dtype=pl.List(pl.Array(pl.UInt32, 2)))
+        return table([feature]).with_columns(cells=pairs)
+    domain = rule.domain
     if not rule.categorical:
         cuts = domain.series(rule.cuts).extend_constant(None, len(rule.kinds) - rule.regular + 1)
         return table([feature]).with_columns(lower=cuts.shift(1), upper=cuts)
@@ -110,11 +115,19 @@ def _summary_row(feature: Feature) -> dict[str, Any]:
         "feature": feature.name,
         "n_bins": rule.regular,
         "p_value": feature.p_value,
-        "missing_share": target.size(feature.sums[:, rule.missing_place])
-        / target.size(target.totals),
+        "missing_share": _missing_share(feature),
         "notes": "; ".join(all_notes(feature)),
     }
     if target.gain_name:
         row |= target.strength(sums, feature.scores) | {target.gain_name: feature.gain}
         row["trend"] = trend_of(target, sums[:, : rule.regular]) if rule.ordered else None
     return row
+
+
+def _missing_share(feature: Feature) -> float:
+    """Weigh the missing rows; of a crossed feature, those in a missing bin of either column."""
+    sizes = feature.target.size(feature.sums)
+    if not isinstance(rule := feature.rule, Grid):
+        return float(sizes[rule.missing_place] / sizes.sum())
+    first, second = (np.equal(axis.kinds, "missing") for axis in rule.axes)
+    return float(sizes @ np.logical_or.outer(first, second).ravel() / sizes.sum())

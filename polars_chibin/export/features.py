@@ -1,6 +1,7 @@
 """One feature as JSON values, and back."""
 
 import json
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -9,7 +10,7 @@ from typing import Any, get_args
 import numpy as np
 
 from polars_chibin.bins.feature import Feature, Outcome
-from polars_chibin.bins.rule import Rule
+from polars_chibin.bins.rule import AnyRule, Grid, Rule
 from polars_chibin.dtypes import Domain, Ordered, Value, dump_type, load_type
 from polars_chibin.errors import require_choice
 from polars_chibin.export.json_types import numbers, typed, typed_list
@@ -51,7 +52,7 @@ def load_feature(saved: dict[str, Any]) -> Feature:
     outcome = load_outcome(typed(saved["outcome"], dict))
     scored = outcome.target.score_name
     feature = Feature(
-        rule=_load_rule(saved),
+        rule=_load_grid(saved) if "axes" in saved else _load_rule(saved),
         outcome=outcome,
         sums=np.array([numbers(row) for row in typed(saved["sums"], list)]),
         unlabelled=None if saved["unlabelled"] is None else numbers(saved["unlabelled"]),
@@ -68,7 +69,10 @@ def load_feature(saved: dict[str, Any]) -> Feature:
     return feature
 
 
-def _dump_rule(rule: Rule) -> dict[str, Any]:
+def _dump_rule(rule: AnyRule) -> dict[str, Any]:
+    if isinstance(rule, Grid):
+        return {"name": rule.name, "axes": [*map(_dump_rule, rule.axes)], "bins": list(rule.bins)}
+
     def values(given: Any) -> list[Any]:
         return [rule.domain.dump(value) for value in given]
 
@@ -86,6 +90,18 @@ def _dump_rule(rule: Rule) -> dict[str, Any]:
         "unseen": rule.unseen,
         "bins": list(rule.bins),
     }
+
+
+def _load_grid(saved: dict[str, Any]) -> Grid:
+    first, second = map(_load_rule, typed_list(saved["axes"], dict))
+    grid = Grid(first, second, typed_list(saved["bins"], int))
+    if (
+        saved["name"] != grid.name
+        or len(grid.bins) != math.prod(grid.shape)
+        or grid.leading_to(grid.bins).bins != grid.bins
+    ):
+        raise ValueError(f"feature {grid.name!r}: its cells do not lead to its bins")
+    return grid
 
 
 def _load_rule(saved: dict[str, Any]) -> Rule:

@@ -60,10 +60,13 @@ class Reader:
         # A special value is part of the bins, so it also holds in SQL and in typed files.
         if any(re.fullmatch(r"[-+]?[.,]?\d[\d.,]*", str(null)) for null in self.options["null"]):
             raise ValueError("null takes text; give a number a bin with the special option of fit")
+        self.fitted = [each for f in self.bins._features.values() for each in f.readings]
         fitted = [f.reading["nulls"] for f in self.bins.values() if "nulls" in f.reading]
         usual = [] if given.get("no_default_nulls") else fitted or [NULLS]
         self.options["null"] = self.nulls = [*dict.fromkeys(chain(self.options["null"], *usual))]
-        self.files = formats.open_all(paths, [*wanted, *self.bins], self.options)
+        self.files = formats.open_all(
+            paths, [*wanted, *(r.column for r, _ in self.fitted)], self.options
+        )
         self.schema = self.raw().collect_schema()
         years = given.get("latest_year", {})
         self.options["latest_year"] = {self.name(name): years[name] for name in years}
@@ -77,10 +80,10 @@ class Reader:
         """Find how the features and other columns are spelled. `codes` are text; `keys` group."""
         columns = {n: inference.Column(n, is_key=n in keys) for n in map(self.name, names)}
         columns |= {n: inference.Column(n, pl.String()) for n in map(self.name, codes)}
-        for name, feature in self.bins._features.items():
-            own, dtype = self.name(name), feature.rule.domain.dtype
-            levels = list(feature.rule.listed) if dtype == pl.String else []
-            columns[own] = inference.Column(own, dtype, feature.reading or {}, levels)
+        for rule, reading in self.fitted:
+            own, dtype = self.name(rule.column), rule.domain.dtype
+            levels = list(rule.listed) if dtype == pl.String else []
+            columns[own] = inference.Column(own, dtype, reading, levels)
         self.columns, self._seen = columns, dict[str, pl.Series]()  # trimmed cells
         untyped = not all(file.typed for file in self.files)
         for name, column in columns.items():

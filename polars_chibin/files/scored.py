@@ -51,13 +51,18 @@ def write(reader: Reader, output: expressions.Output, path: Path, *, progress: b
         raise ChibinError(f"{source} already has the columns {listing(taken)}; drop them first")
 
     reader.decide()
-    values = {name: reader.value(reader.name(name)).alias(name) for name in bins}
-    expressions.check_columns(rules, features := reader.raw().select(values.values()))
+    values = {r.column: reader.value(reader.name(r.column)) for r in expressions.axes_of(rules)}
+    features = reader.raw().select(value.alias(name) for name, value in values.items())
+    expressions.check_columns(rules, features)
     expressions.check_levels(rules, features)
     # Each output column first holds the parsed values, so that they are parsed once.
-    rows = reader.raw().with_columns(values[name].alias(names[name]) for name in bins)
+    parsed = (
+        pl.struct(values[c].alias(c) for c in r.columns) if r.axes[1:] else values[r.name]
+        for r in rules
+    )
+    rows = reader.raw().with_columns(map(pl.Expr.alias, parsed, names.values()))
     lookups = map(expressions.Lookup, rules, results)
-    scores = (each.on(expression(names[each.rule.column])) for each in lookups)
+    scores = (each.on(expression(names[each.rule.name])) for each in lookups)
     with replacing(path) as draft:
         sink(rows.with_columns(scores), draft, suffix, progress=progress)
 

@@ -14,6 +14,7 @@ from polars_chibin.bins.labels import labels_of
 from polars_chibin.bins.rule import Rule
 from polars_chibin.dtypes import Widened, scoring_domain
 from polars_chibin.errors import ChibinError, listing, require_names
+from polars_chibin.fitting.crossing import count_cells
 from polars_chibin.fitting.flow import fit_columns
 from polars_chibin.methods.base import (
     GivenCuts,
@@ -42,41 +43,43 @@ def refit(
         raise TypeError(f"methods must be a mapping from feature to method, got {methods!r}")
     require_names(methods or (), features, "feature")
     chosen = {name: features[name] for name in (features if methods is None else methods)}
+    crossed, rules = {}, {}
+    for name, old in list(chosen.items()):
+        if isinstance(old.rule, Rule):
+            rules[name] = old.rule
+        elif methods is None:
+            new = count_cells(old.rule, {name: chosen.pop(name)}, source, event)
+            crossed[name] = replace(_refreshed(old, new), reading=old.reading)
+        else:
+            raise ChibinError(
+                f"feature {name!r} is crossed; refit its two features, and cross them"
+            )
     if not chosen:
-        return {}
+        return crossed
     before = recall.outcomes(chosen)
-    source = recall.with_fitted_kind(before, recall.with_fitted_target(before, source))
-    source = _in_fitted_widths(chosen, recall.with_fitted_weights(before, source, required=True))
+    source = _in_fitted_widths(rules, recall.as_fitted(before, source))
     columns = [
-        _settings(
-            old.rule, _Same(old.rule) if methods is None else methods[name], source.schema[name]
-        )
-        for name, old in chosen.items()
+        _settings(rule, _Same(rule) if methods is None else methods[name], source.schema[name])
+        for name, rule in rules.items()
     ]
     event = recall.fitted_event(before, source, event)
     fitted = fit_columns(source, columns, event)
     for name, new in fitted.items():
-        old = chosen[name]
-        if old.target.score_name and not new.target.score_name:
-            raise ChibinError(
-                f"feature {name!r} was fitted on two classes, but the target has "
-                f"{listing(new.target.classes)}; filter the rows, or fit anew"
-            )
-        if new.outcome.event is not None:
-            recall.check_labels([old.outcome], [new.outcome.good_label, new.outcome.event], event)
+        recall.check_same_classes(old := chosen[name], new, event)
         fitted[name] = replace(
             _refreshed(old, new) if methods is None else new, reading=old.reading
         )
     check_direction(chosen, source, event)
-    return fitted
+    return fitted | crossed
 
 
 def _refreshed(old: Feature, new: Feature) -> Feature:
     """Put fresh sums in the old bins. One that had a score of its own must still have rows."""
-    bins = list(old.rule.bins)
-    if old.rule.missing == "riskiest":  # it takes a score, and does not add to another bin's
-        bins[old.rule.missing_place] = -1
-    rule = replace(new.rule, order=old.rule.order).leading_to(bins)
+    bins, rule = list(old.rule.bins), new.rule
+    if isinstance(old.rule, Rule) and isinstance(rule, Rule):
+        if old.rule.missing == "riskiest":  # it takes a score, and does not add to another bin's
+            bins[old.rule.missing_place] = -1
+        rule = replace(rule, order=old.rule.order).leading_to(bins)
     fresh = new.changed(rule=rule, search=old.search)
     if old.target.score_name and new.target.score_name:
         had, has = (np.bincount(rule.bins, each.target.size(each.sums)) > 0 for each in (old, new))
@@ -89,13 +92,13 @@ def _refreshed(old: Feature, new: Feature) -> Feature:
     return fresh.with_missing_placed()
 
 
-def _in_fitted_widths(features: Mapping[str, Feature], source: Source) -> Source:
+def _in_fitted_widths(rules: Mapping[str, Rule], source: Source) -> Source:
     """Undo the widening of float columns, which would move values off their cuts."""
-    require_names(features, schema := source.schema)
+    require_names(rules, schema := source.schema)
     casts = [
-        expression(name).cast(feature.rule.domain.dtype)
-        for name, feature in features.items()
-        if isinstance(scoring_domain(name, feature.rule.domain, schema[name]), Widened)
+        expression(name).cast(rule.domain.dtype)
+        for name, rule in rules.items()
+        if isinstance(scoring_domain(name, rule.domain, schema[name]), Widened)
     ]
     frames = [frame.lazy().with_columns(casts) if casts else frame for frame in source.partitions]
     return replace(source, partitions=frames)

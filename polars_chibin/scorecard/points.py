@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from polars_chibin.bins.expressions import Lookup, pick
-from polars_chibin.bins.rule import Rule
+from polars_chibin.bins.rule import AnyRule
 from polars_chibin.scorecard.scaling import Scale
 
 
@@ -18,7 +18,7 @@ from polars_chibin.scorecard.scaling import Scale
 class Points:
     """Each bin's points, as integers in units of the last decimal, so that they add exactly."""
 
-    rules: Mapping[str, Rule]
+    rules: Mapping[str, AnyRule]
     units: Mapping[str, tuple[int, ...]]
     scale: Scale
 

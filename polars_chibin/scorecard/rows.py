@@ -10,7 +10,7 @@ import polars as pl
 
 from polars_chibin.arrays import Floats, Stored
 from polars_chibin.bins.expressions import Lookup, check_columns
-from polars_chibin.bins.rule import Rule
+from polars_chibin.bins.rule import AnyRule
 from polars_chibin.scan.blocks import Block
 from polars_chibin.scan.frames import Input, require_frame
 from polars_chibin.scan.group_sums import ClassSums, Totals
@@ -48,7 +48,7 @@ class BinnedRows:
 
     @classmethod
     def read(
-        cls, rules: Sequence[Rule], source: Source, bad: Label, terms: Terms
+        cls, rules: Sequence[AnyRule], source: Source, bad: Label, terms: Terms
     ) -> tuple[Self, Totals, list[Any]]:
         """Make the first pass. It also finds the labels, and the sums of `terms`."""
         inputs = [Lookup.of_index(rule).on() for rule in rules]

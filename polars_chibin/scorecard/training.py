@@ -128,10 +128,7 @@ def read_rows(
 ) -> tuple[BinnedRows, Outcome, list[Any]]:
     """Make the first pass over some features, with the outcome that they were fitted on."""
     fitted = recall.outcomes(features)
-    source = recall.with_fitted_weights(
-        fitted, recall.with_fitted_target(fitted, source), required=True
-    )
-    source = recall.with_fitted_kind(fitted, source)
+    source = recall.as_fitted(fitted, source)
     whole, event = source.inspect()[1], recall.fitted_event(fitted, source, event)
     rules = [features[name].rule for name in names]
     rows, totals, sums = BinnedRows.read(rules, source, 1 if event is None else event, terms)

@@ -46,6 +46,7 @@ class Target(ABC):
     # What bins maximise and what they score, as tables name them. None where there is no rate.
     gain_name: ClassVar[str | None] = None
     score_name: ClassVar[str | None] = None
+    risk_sign: ClassVar[int] = 1  # -1 if a higher score is safer
     weak_gain: ClassVar[float] = 0  # the least that is worth a note
     scarce: ClassVar[str | None] = None  # what `scarcest` counts, in the words of a note
     supervised: ClassVar[bool] = True
@@ -198,7 +199,7 @@ class Target(ABC):
         raise NotImplementedError
 
     def riskiest(self, scores: Floats) -> float:
-        return float(scores.max())
+        return float(self.risk_sign * (self.risk_sign * scores).max())
 
     @abstractmethod
     def columns(self, sums: Sums, whole: bool) -> dict[str, Any]:

@@ -115,6 +115,7 @@ class BinaryTarget(ClassTarget):
     names: tuple[str, ...] = ("good", "bad")
     gain_name: ClassVar[str] = "iv"
     score_name: ClassVar[str] = "woe"
+    risk_sign: ClassVar[int] = -1
     weak_gain: ClassVar[float] = 0.02
     scarce: ClassVar[str] = "of a class"
 
@@ -149,9 +150,6 @@ class BinaryTarget(ClassTarget):
     @property
     def neutral_score(self) -> float:
         return 0.0
-
-    def riskiest(self, scores: Floats) -> float:
-        return float(scores.min())
 
     def columns(self, sums: Sums, whole: bool) -> dict[str, Any]:
         goods, bads, rows = self._shares(sums, sums.sum(axis=-1, keepdims=True))

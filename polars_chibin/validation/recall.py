@@ -70,6 +70,22 @@ def with_fitted_weights(fitted: Outcomes, source: Source, *, required: bool = Fa
     return source
 
 
+def as_fitted(fitted: Outcomes, source: Source) -> Source:
+    """Supply all that a new fit must share with the old one."""
+    source = with_fitted_kind(fitted, with_fitted_target(fitted, source))
+    return with_fitted_weights(fitted, source, required=True)
+
+
+def check_same_classes(old: Feature, new: Feature, event: Label) -> None:
+    if old.target.score_name and not new.target.score_name:
+        raise ChibinError(
+            f"feature {old.name!r} was fitted on two classes, but the target has "
+            f"{listing(new.target.classes)}; filter the rows, or fit anew"
+        )
+    if new.outcome.event is not None:
+        check_labels([old.outcome], [new.outcome.good_label, new.outcome.event], event)
+
+
 def same_target(fitted: Outcomes, source: Source) -> list[Outcome]:
     """List the outcomes that were fitted on the source's own target."""
     names = (None, None) if source.target is None else source.target.names

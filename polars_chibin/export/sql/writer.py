@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from polars_chibin.bins.rule import Among, Between, Condition, Rule
+from polars_chibin.bins.rule import Among, AnyRule, Between, Condition, Grid, Rule
 from polars_chibin.dtypes import Domain, Value
 from polars_chibin.dtypes.categories import Flags, Text
 from polars_chibin.dtypes.numbers import Numbers, Reals
@@ -61,8 +61,10 @@ class Writer:
             return literals.double(self._dialect, value)
         return "NULL" if value is None else str(value)
 
-    def branches(self, rule: Rule) -> list[Branch]:
+    def branches(self, rule: AnyRule) -> list[Branch]:
         """List a rule's tests in matching order."""
+        if isinstance(rule, Grid):
+            return _crossed(rule, *map(self.branches, rule.axes))
         try:
             return _Column(self._dialect, rule, self._column(rule.column)).branches()
         except ChibinError as error:
@@ -157,6 +159,18 @@ class _Column:
                 return [literals.time(dialect, self.type, domain, value)]
         assert isinstance(domain, Numbers)
         return [literals.exact(dialect, domain, value)]
+
+
+def _crossed(grid: Grid, rows: list[Branch], columns: list[Branch]) -> list[Branch]:
+    """Pair the tests. Each row ends in a test of itself alone, so no value gets past its own."""
+    return [
+        Branch(
+            " AND ".join(filter(None, (row_test, test))) or None,
+            None if row is None or column is None else grid.bins[row * grid.shape[1] + column],
+        )
+        for row_test, row in rows
+        for test, column in columns
+    ]
 
 
 def _type_of(dialect: Dialect, domain: Domain) -> Type:
