@@ -127,3 +127,15 @@ def test_the_callers_decimal_context_changes_nothing(loans, bins):
         method = cb.Fixed(cuts=[dt.timedelta(seconds=12_345)])
         waits = cb.fit(pl.DataFrame({"x": [dt.timedelta(0)]}), method=method)
         assert "12345000000" in waits.to_sql("postgres", "index")["x_index"]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("right_closed", [True, False])
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.Int64, pl.Decimal(12, 2)])
+def test_heaped_amounts_are_cut_at_the_heap_and_never_just_beside_it(dtype, right_closed, sign):
+    x = np.random.default_rng(0).integers(1000, 2000, 50_000) * 10
+    x[:5000] = 15_000
+    frame = with_signal(sign * x).cast({"x": dtype})
+    bins = fit_x(frame, method=textbook(alpha=None, prebins=100), right_closed=right_closed)
+    assert [cut for cut in bins["x"].cuts if abs(cut - sign * 15_000) <= 10] == [sign * 15_000]
+    assert_reproduces_table(bins, frame, "bad")
