@@ -81,17 +81,19 @@ def _round_quantiles(
     candidates = allowed.nonzero()[0]
     quantiles = np.arange(1, bins) * (share * (1 - grid.SLACK))
     chosen = np.concatenate([candidates[sums[candidates].searchsorted(quantiles)], sides])
-    for miss in _near_misses(histogram, heavy, domain, right_closed):
-        chosen = chosen[abs(sums[chosen] - sums[miss]) > share * (0.5 + grid.SLACK)]
+    reach = share * (0.5 + grid.SLACK)
+    for heap in _round_heaps(histogram, heavy, domain, right_closed):
+        before = sums[chosen]
+        chosen = chosen[(before < sums[heap] - reach) | (before > sums[heap + 1] + reach)]
     return np.concatenate([chosen, heavy + right_closed]), np.concatenate(
         [blocked, common[histogram.mixed[common]]]
     )
 
 
-def _near_misses(
+def _round_heaps(
     histogram: Histogram, heaps: Indices, domain: Ordered, right_closed: bool
 ) -> list[int]:
-    """Find the edges whose cut would just miss a rounder value on which rows are heaped.
+    """Find the heaps that only a longer number, which just misses them, could cut off.
 
     Amounts that are heaped on 15,000 may be cut there, but nobody would cut them at 14,990.
     """
@@ -103,7 +105,7 @@ def _near_misses(
     low, high = below.astype(float), above.astype(float)
     near = np.where(low > 0, low > high * _NEAR, high < low * _NEAR)
     return [
-        place
+        place - (not right_closed)
         for place, *gap in zip(places[near], below[near], above[near], strict=True)
         if digits(domain.between(gap[0], gap[1], right_closed) or Decimal(0))
         > digits(domain.restore(gap[right_closed]))
