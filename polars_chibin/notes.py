@@ -52,7 +52,8 @@ _TEXTS: dict[str, Callable[..., str]] = {
     "neutral": lambda bins, per_class: (
         f"scored as neutral, {_thin(per_class)} and no sign of differing: {listing(bins, 5)}"
     ),
-    "merged": lambda bins: f"merged by hand: {listing(bins)}",
+    "edited": lambda actions: f"edited by hand: {', '.join(actions)}",
+    "overridden": lambda bins: f"scored by hand, whatever their rows say: {listing(bins, 5)}",
     "text": lambda text: text + "",
 }
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
@@ -19,10 +20,11 @@ from polars_chibin.errors import ChibinError, require_names, unknown_name
 from polars_chibin.export import saved
 from polars_chibin.export.sql import Writer
 from polars_chibin.export.writing import FilePath
-from polars_chibin.fitting import crossing, refit
-from polars_chibin.fitting.options import RunOptions, SampleOptions, source_of
+from polars_chibin.fitting import crossing, recutting, refit
+from polars_chibin.fitting.options import RunOptions, SampleOptions, SpecialValues, source_of
 from polars_chibin.methods.base import Method
 from polars_chibin.methods.consistency import inconsistency
+from polars_chibin.prebins.settings import Missing, Unseen
 from polars_chibin.scan.frames import FrameT, Input, Rows
 from polars_chibin.scan.group_sums import GroupSums
 from polars_chibin.scan.outcomes import Repeats, TargetInput
@@ -164,11 +166,11 @@ class Binning(Mapping[str, FeatureBins]):
         require_names(chosen, self, "feature")
         return Binning(self[name] for name in chosen)
 
-    def merge(self, name: str, *indices: int) -> Binning:
+    def merge(self, name: str, *indices: int, reason: str | None = None) -> Binning:
         """Join bins of one feature by their `index`, from the stored counts.
 
-        They may be neighbouring intervals, any groups of levels, or special or missing bins with a
-        regular one.
+        They may be neighbouring intervals or any groups of levels, and special or missing bins.
+        Like every edit, this gives new bins, and `edits` lists it with its `reason`.
 
         Examples
         --------
@@ -177,24 +179,137 @@ class Binning(Mapping[str, FeatureBins]):
         >>> bins.merge("age", 0, 1)["age"].cuts
         [50]
         """
-        require_names([name], self, "feature")
-        return self | Binning._of({name: edits.merge(self._features[name], indices)})
+        return self._with(edits.merge(self._feature(name), indices, reason))
+
+    def separate(self, name: str, index: int, *, reason: str | None = None) -> Binning:
+        """Give the special and missing values that were merged into a bin their own bins again."""
+        return self._with(edits.separate(self._feature(name), index, reason))
+
+    def split(
+        self,
+        frame: Rows,
+        name: str,
+        *,
+        at: Any = None,
+        index: int | None = None,
+        reason: str | None = None,
+        target: TargetInput | None = None,
+        **options: Unpack[SampleOptions],
+    ) -> Binning:
+        """Make two bins of one, and count the feature's rows again.
+
+        Parameters
+        ----------
+        frame
+            The rows that were fitted.
+        at
+            The new cut: a value, or an ordinal level. Another level, or a list of levels, gets a
+            bin of its own.
+        index
+            Instead of `at`, a bin to cut where that gains most and leaves 5% of it on each side.
+        target, **options
+            As for `refit`.
+
+        Examples
+        --------
+        >>> loans = cb.datasets.loans(1000)
+        >>> bins = loans.chibin.fit("age", target="bad", method=cb.Fixed(cuts=[30, 50]))
+        >>> bins.split(loans, "age", at=45, reason="policy band")["age"].cuts
+        [30, 45, 50]
+        """
+        source, event = source_of(frame, target, options), options.get("event")
+        return self._with(recutting.split(self._feature(name), source, event, at, index, reason))
+
+    def move(
+        self,
+        frame: Rows,
+        name: str,
+        what: Any,
+        *,
+        to: Any,
+        reason: str | None = None,
+        target: TargetInput | None = None,
+        **options: Unpack[SampleOptions],
+    ) -> Binning:
+        """Move a cut `to` another value, or a level `to` the bin of that index.
+
+        The other arguments are those of `split`.
+
+        Examples
+        --------
+        >>> loans = cb.datasets.loans(1000)
+        >>> bins = loans.chibin.fit("age", target="bad", method=cb.Fixed(cuts=[30, 50]))
+        >>> bins.move(loans, "age", 30, to=32)["age"].cuts
+        [32, 50]
+        """
+        source, event = source_of(frame, target, options), options.get("event")
+        return self._with(recutting.move(self._feature(name), source, event, what, to, reason))
+
+    def override(
+        self,
+        name: str,
+        index: int,
+        *,
+        woe: float | EllipsisType | None = ...,
+        mean: float | EllipsisType | None = ...,
+        reason: str | None = None,
+    ) -> Binning:
+        """Set a bin's `woe` by hand; of an amount or a frequency, its `mean`. `None` undoes it.
+
+        The counts, the IV and the `p_value` stay those of the rows.
+
+        Examples
+        --------
+        >>> loans = cb.datasets.loans(1000)
+        >>> bins = loans.chibin.fit("age", target="bad", method=cb.Fixed(cuts=[30, 50]))
+        >>> bins.override("age", 1, woe=0.25).table()["woe"][1]
+        0.25
+        """
+        given = {key: value for key, value in (("woe", woe), ("mean", mean)) if value is not ...}
+        return self._with(edits.override(self._feature(name), index, given, reason))
 
     def refit(
         self,
         frame: Rows,
         methods: Mapping[str, Method] | None = None,
         *,
+        special: Sequence[Any] | Mapping[str, SpecialValues] | None = None,
+        missing: Missing | Mapping[str, Missing] | None = None,
+        unseen: Unseen | Mapping[str, Unseen] | None = None,
+        ordinal: Mapping[str, Sequence[Any]] | None = None,
+        reason: str | None = None,
         target: TargetInput | None = None,
         **options: Unpack[SampleOptions],
     ) -> Binning:
         """Bin the features that `methods` names again, or without it refresh every count.
 
-        Features keep their special, missing and unseen settings. A refresh also keeps every cut,
-        group and merge. `target`, `event` and `weight` default to the fit's.
+        A feature without a method keeps every cut and group. Merged special and missing bins, and
+        overrides, stay where their bin does; a warning names any that are dropped.
+
+        Parameters
+        ----------
+        special, missing, unseen, ordinal
+            As for `fit`: by name, or for all the features that are refitted. What is not given
+            stays as it was.
+        target, **options
+            As for `evaluate`. The target, event and weights default to the fit's.
         """
         source, event = source_of(frame, target, options), options.get("event")
-        return self | Binning._of(refit.refit(self._features, source, methods, event))
+        values = {"special": special, "missing": missing, "unseen": unseen, "ordinal": ordinal}
+        given = {option: value for option, value in values.items() if value is not None}
+        refitted = refit.refit(self._features, source, methods, given, event, reason)
+        return self | Binning._of(refitted)
+
+    def edits(self) -> pl.DataFrame:
+        """List each feature's edits and refits, in the order in which they were made.
+
+        Returns
+        -------
+        DataFrame
+            `feature`, `action`, `detail`, `reason`, `iv_before` and `iv_after`. An amount or a
+            frequency has `explained_before` and `explained_after` instead.
+        """
+        return edits.table(self._features.values())
 
     def cross(
         self,
@@ -424,6 +539,13 @@ class Binning(Mapping[str, FeatureBins]):
             )
             for name, feature in self._features.items()
         }
+
+    def _feature(self, name: str) -> Feature:
+        require_names([name], self, "feature")
+        return self._features[name]
+
+    def _with(self, feature: Feature) -> Binning:
+        return self | Binning([FeatureBins(feature)])
 
     @property
     def _usual_output(self) -> Output:

@@ -97,6 +97,11 @@ class FeatureBins:
         return inconsistency(counts) if counts.shape[1] > 1 else None
 
     @property
+    def method(self) -> str | None:
+        """The method that made the bins, with its options; `None` if their file does not say."""
+        return self._feature.method
+
+    @property
     def notes(self) -> list[Note]:
         """Why there is one bin, what a limit cost, and which bins are too thin to trust."""
         return all_notes(self._feature)
@@ -175,7 +180,8 @@ class FeatureBins:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, FeatureBins):
             return NotImplemented
-        own, others = (dump_feature(each._feature) | {"reading": None} for each in (self, other))
+        origins = dict.fromkeys(("reading", "method", "edits"))
+        own, others = (dump_feature(each._feature) | origins for each in (self, other))
         return own == others
 
     def __hash__(self) -> int:

@@ -1,9 +1,9 @@
 """One feature's rule and sums, and all that follows from them."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,18 @@ from polars_chibin.methods.base import History
 from polars_chibin.notes import Note
 from polars_chibin.targets.base import Target
 from polars_chibin.targets.chi_square import tail
+
+Action: TypeAlias = Literal["merge", "separate", "split", "move", "override", "refit"]
+
+
+class Edit(NamedTuple):
+    """An entry in the record, with the IV or the share explained before and after it."""
+
+    action: Action
+    detail: str
+    reason: str | None
+    before: float | None
+    after: float | None
 
 
 class Outcome(NamedTuple):
@@ -39,11 +51,16 @@ class Feature:
     outcome: Outcome
     sums: Floats  # statistic, condition
     unlabelled: Floats | None = None  # for each condition, the weight of rows without an outcome
-    saved_scores: Floats | None = None  # from a file, which outlives the rules that made them
+    # From a file, which outlives the rules that made them; NaN where an edit changed the bin.
+    saved_scores: Floats | None = None
     search: float = 0  # degrees of freedom that went into choosing the bins
     history: Callable[[], History] = History
     notes: tuple[Note, ...] = ()
     reading: Mapping[str, Any] | None = None  # how a file of text spelled the column
+    method: str | None = None  # what made the bins, in words for a report
+    edits: tuple[Edit, ...] = ()
+    # Scores set by hand, by the place of the bin's first condition.
+    overrides: Mapping[int, float] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -76,15 +93,25 @@ class Feature:
     @cached_property
     def scores(self) -> Floats:
         """The WOE, or the mean, that each bin scores."""
-        if self.saved_scores is not None:
+        return self._with_overrides(self.counted_scores)
+
+    @cached_property
+    def counted_scores(self) -> Floats:
+        """What each bin would score but for its own override."""
+        if self.saved_scores is not None and not np.isnan(self.saved_scores).any():
             return self.saved_scores
-        scores, regular = self._own_scores, self.rule.regular
+        scores, regular = self._or_saved(self._own_scores), self.rule.regular
         filled = self.target.size(self.bin_sums)[:regular] > 0
-        if not (self._takes_riskiest.any() and filled.any()):
+        if not (self.takes_riskiest.any() and filled.any()):
             return scores
-        return np.where(
-            self._takes_riskiest, self.target.riskiest(scores[:regular][filled]), scores
-        )
+        riskiest = self.target.riskiest(self._with_overrides(scores)[:regular][filled])
+        return self._or_saved(np.where(self.takes_riskiest, riskiest, scores))
+
+    @property
+    def overridden(self) -> Mask:
+        """Which bins have a score that was set by hand."""
+        indices = [self.rule.bins[place] for place in self.overrides]
+        return np.isin(np.arange(len(self.rule.kinds)), indices)
 
     @property
     def woe(self) -> Floats:
@@ -97,8 +124,8 @@ class Feature:
 
     @cached_property
     def gains(self) -> Floats:
-        """Each bin's part of the IV, or of the share explained."""
-        scores = np.where(self._takes_riskiest, self._own_scores, self.scores)
+        """Each bin's part of the IV, or of the share explained. No override can change it."""
+        scores = np.where(self.takes_riskiest, self._own_scores, self.counted_scores)
         return self.target.gain(self.bin_sums, scores)
 
     @property
@@ -108,7 +135,7 @@ class Feature:
     @property
     def neutral(self) -> Mask:
         """Which bins score as the whole sample does, because their own rows say too little."""
-        neutral: Mask = ~self._takes_riskiest & (self.scores == self.target.neutral_score)
+        neutral: Mask = ~self.takes_riskiest & (self.counted_scores == self.target.neutral_score)
         neutral[: self.rule.regular] = False
         return neutral
 
@@ -134,12 +161,27 @@ class Feature:
             return self
         place = rule.missing_place
         regular, missing = self.sums[:, : rule.regular], self.sums[:, [place]]
-        if not regular.any() or target.doubtful(missing)[0]:
+        if not regular.any() or target.doubtful(missing)[0] or place in self.overrides:
             return self
-        distance = np.abs(target.profile(regular) - target.profile(missing)).sum(axis=0)
-        nearest = int(np.nanargmin((distance / max(np.nanmax(distance), 1e-300)).round(12)))
+        nearest = self.nearest(missing, range(rule.regular))
         bins = (nearest if index == rule.bins[place] else index for index in rule.bins)
         return self.changed(rule=rule.leading_to(bins))
+
+    def nearest(self, sums: Floats, places: Sequence[int]) -> int:
+        """Find which of these conditions has rows most like those of one bin."""
+        profile = self.target.profile
+        distance = np.abs(profile(self.sums[:, list(places)]) - profile(sums)).sum(axis=0)
+        return places[int(np.nanargmin((distance / max(np.nanmax(distance), 1e-300)).round(12)))]
+
+    def _or_saved(self, scores: Floats) -> Floats:
+        saved = self.saved_scores
+        return scores if saved is None else np.where(np.isnan(saved), scores, saved)
+
+    def _with_overrides(self, scores: Floats) -> Floats:
+        scores = scores.copy()
+        for place, score in self.overrides.items():
+            scores[self.rule.bins[place]] = score
+        return scores
 
     @cached_property
     def _own_scores(self) -> Floats:
@@ -153,6 +195,7 @@ class Feature:
         return target.cautious_scores(sums, trusted=regular)
 
     @cached_property
-    def _takes_riskiest(self) -> Mask:
+    def takes_riskiest(self) -> Mask:
+        """Which bins score as the riskiest regular one does."""
         policies = {"missing": self.rule.missing, "unseen": self.rule.unseen}
         return np.array([policies.get(kind) == "riskiest" for kind in self.rule.kinds])

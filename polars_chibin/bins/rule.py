@@ -159,6 +159,25 @@ class Rule:
         pairs = zip(self.conditions, self.bins, strict=True)
         return {v: index for each, index in pairs if isinstance(each, Among) for v in each.values}
 
+    def in_order(self, levels: Iterable[Value]) -> tuple[Value, ...]:
+        """Sort levels if they are ordinal."""
+        return tuple(sorted(levels, key=self.order.index) if self.order else levels)
+
+    def recut(self, cuts: Sequence[Decimal], specials: Iterable[Special] | None = None) -> Rule:
+        """Give the column other cuts, and each condition a bin of its own."""
+        return self._with(specials, cuts=cuts)
+
+    def regrouped(
+        self, groups: Iterable[Iterable[Value]], specials: Iterable[Special] | None = None
+    ) -> Rule:
+        """Give the column other groups, and each condition a bin of its own."""
+        return self._with(specials, groups=groups)
+
+    def _with(self, specials: Iterable[Special] | None, **regular: Any) -> Rule:
+        kept = ("column", "domain", "right_closed", "order", "missing", "unseen")
+        fields = {field: getattr(self, field) for field in kept}
+        return Rule.of(self.specials if specials is None else specials, **regular, **fields)
+
     def leading_to(self, bins: Iterable[int]) -> Rule:
         """Give each condition one of `bins`, which are then numbered in order of appearance."""
         numbers: dict[int, int] = {}

@@ -2,19 +2,20 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, get_args
 
 import numpy as np
 
-from polars_chibin.bins.feature import Feature, Outcome
+from polars_chibin.bins.feature import Action, Edit, Feature, Outcome
 from polars_chibin.bins.rule import AnyRule, Grid, Rule
 from polars_chibin.dtypes import Domain, Ordered, Value, dump_type, load_type
 from polars_chibin.errors import require_choice
 from polars_chibin.export.json_types import numbers, typed, typed_list
 from polars_chibin.methods.base import History
+from polars_chibin.methods.description import Description
 from polars_chibin.notes import Note
 from polars_chibin.prebins.settings import Missing, Special, Unseen
 from polars_chibin.targets.base import Target, Weighting, typed_counts
@@ -41,7 +42,13 @@ def dump_feature(feature: Feature) -> dict[str, Any]:
         "sums": typed_counts(feature.sums, outcome.whole).tolist(),
         "unlabelled": None if unlabelled is None else unlabelled.tolist(),
         **({target.score_name: feature.scores.tolist()} if target.score_name else {}),
+        "overrides": [
+            {"bin": int(index), "counted": float(feature.counted_scores[index])}
+            for index in np.flatnonzero(feature.overridden)
+        ],
         "search": feature.search,
+        "method": _dump_method(feature.method),
+        "edits": [edit._asdict() for edit in feature.edits],
         "notes": [{"code": note.code, **note.details} for note in feature.notes],
         "reading": feature.reading,
         "history": {key: list(column) for key, column in feature.history()._asdict().items()},
@@ -61,12 +68,51 @@ def load_feature(saved: dict[str, Any]) -> Feature:
         notes=tuple(Note(**note) for note in typed_list(saved["notes"], dict)),
         reading=typed(saved["reading"], dict, None),
         history=_load_history(typed(saved["history"], dict)),
+        method=_load_method(typed(saved["method"], dict, None)),
+        edits=tuple(map(_load_edit, typed_list(saved["edits"], dict))),
     )
     # These are kept as they are, so they must be fit to write.
     json.dumps([feature.reading, saved["notes"]], ensure_ascii=False, allow_nan=False).encode()
     if fault := _fault(feature):
         raise ValueError(f"feature {feature.name!r}: {fault}")
-    return feature
+    return _with_overrides(feature, typed_list(saved["overrides"], dict))
+
+
+def _with_overrides(feature: Feature, saved: Sequence[dict[str, Any]]) -> Feature:
+    """Part the overrides from the scores. A file shows what each bin scores in the end."""
+    if not saved:
+        return feature
+    if feature.saved_scores is None:
+        raise ValueError(f"feature {feature.name!r} has no scores to override")
+    scores, overrides = feature.saved_scores.copy(), {}
+    for each in saved:
+        if not 0 <= (index := typed(each["bin"], int)) < len(scores):
+            raise ValueError(f"feature {feature.name!r}: an override is of no bin")
+        overrides[feature.rule.bins.index(index)] = float(feature.scores[index])
+        scores[index] = typed(each["counted"], int, float)
+    return replace(feature, saved_scores=scores, overrides=overrides)
+
+
+def _dump_method(method: str | None) -> dict[str, Any] | None:
+    if isinstance(method, Description):
+        return {"name": method.name, "options": dict(method.options)}
+    return None if method is None else {"name": method, "options": {}}
+
+
+def _load_method(saved: dict[str, Any] | None) -> Description | None:
+    if saved is None:
+        return None
+    options = typed(saved["options"], dict).items()
+    checked = {typed(option, str): typed(value, *_SCALAR, None) for option, value in options}
+    return Description(typed(saved["name"], str), **checked)
+
+
+def _load_edit(saved: dict[str, Any]) -> Edit:
+    require_choice("action", saved["action"], get_args(Action))
+    gains = (typed(saved[when], int, float, None) for when in ("before", "after"))
+    before, after = (None if gain is None else float(gain) for gain in gains)
+    detail, reason = typed(saved["detail"], str), typed(saved["reason"], str, None)
+    return Edit(saved["action"], detail, reason, before, after)
 
 
 def _dump_rule(rule: AnyRule) -> dict[str, Any]:

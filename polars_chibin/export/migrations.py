@@ -65,6 +65,9 @@ def _feature(old: dict[str, Any]) -> dict[str, Any]:
         },
         "sums": [list(row) for row in zip(*counts, strict=True)],
         "unlabelled": None,
+        "overrides": [],
+        "method": None,
+        "edits": [],
         "woe": _woe(sums, bins, rows, regular, levels and old["unseen"] == "riskiest")
         if binary
         else None,

@@ -12,6 +12,7 @@ from polars_chibin.errors import ChibinError, require_names, warn
 from polars_chibin.fitting.options import Columns, Options, choose_columns
 from polars_chibin.fitting.review import review, warn_of_codes
 from polars_chibin.methods.base import Choice, JointMethod, SingleMethod, pool
+from polars_chibin.methods.description import describe
 from polars_chibin.prebins.base import Prebinned, Sample
 from polars_chibin.prebins.refining import prebin
 from polars_chibin.prebins.settings import Settings, naming_column
@@ -62,7 +63,9 @@ def fit_columns(source: Source, columns: Sequence[Settings], event: Label) -> di
             _rule(settings, prebins, choice.boundaries), outcome, sums, history=choice.history
         )
         notes, search = review(settings, prebins, choice), _search(settings, prebins, choice)
-        features[name] = replace(feature, notes=notes, search=search)
+        features[name] = replace(
+            feature, notes=notes, search=search, method=describe(settings.method)
+        )
     warn_of_codes(prebinned)
     _warn_of_repeats(sample, features.values())
     if sample.unlabelled and source.threaded:  # a query keeps no bins to compare others with

@@ -34,7 +34,7 @@ def test_any_groups_merge(loans, bins):
         bins.merge("region", 0, len(middle) + 3)
 
 
-@pytest.mark.parametrize("indices", [(0, 2), (0,), (1, 1), (0, 9), (-1, 0), (3, 4)])
+@pytest.mark.parametrize("indices", [(0, 2), (0,), (1, 1), (0, 9), (-1, 0)])
 def test_impossible_merges_are_refused(numbers, indices):
     with pytest.raises(ValueError, match="merge"):
         numbers.merge("x", *indices)
