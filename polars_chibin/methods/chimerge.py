@@ -45,7 +45,8 @@ class ChiMerge(Limited):
         The fewest goods, and the fewest bads, in a bin; of a Poisson target, the fewest events.
     trend
         The shape that the bad rate, or the mean, strictly follows. `"monotonic"` is whichever of
-        ascending and descending gains more. Unordered categories and many classes ignore it.
+        ascending and descending gains more. `"auto"` is that too, unless the rows clearly show a
+        peak or a valley. Unordered categories and many classes ignore it.
     prebins
         A number of near-equal-frequency starting bins, a list of cuts, or `None` to start from
         every distinct value.
@@ -100,7 +101,7 @@ class ChiMerge(Limited):
 
     def _finish(self, run: _Run, table: Table, limits: Limits, test: Test) -> _Run:
         """Enforce the limits that come after the trend."""
-        chain, turns = Chain(table.bins(run.boundaries)), limits.trend in ("peak", "valley")
+        chain, turns = Chain(table.bins(run.boundaries)), limits.trend in ("peak", "valley", "auto")
         while True:
             for floor in limits.floors:
                 _merge_small(chain, table.target, test, floor)

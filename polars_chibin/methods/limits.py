@@ -12,7 +12,7 @@ from polars_chibin.methods.base import MONOTONE_SEARCH, SingleMethod, Table
 from polars_chibin.targets.base import Sums
 from polars_chibin.targets.chi_square import critical_value
 
-Trend: TypeAlias = Literal["monotonic", "ascending", "descending", "peak", "valley"]
+Trend: TypeAlias = Literal["monotonic", "ascending", "descending", "peak", "valley", "auto"]
 
 # A bin that is short of a floor by this share only seems so: in floats, 7% of 100 is over 7.
 _ROUNDING = 1e-12

@@ -8,10 +8,11 @@ import numpy as np
 
 from polars_chibin.arrays import Indices, running
 from polars_chibin.methods import checks
-from polars_chibin.methods.base import Choice, Prebins, Quantiles, Resolution, Table
+from polars_chibin.methods.base import Choice, Prebins, Quantiles, Resolution, Table, pool
 from polars_chibin.methods.chimerge import ChiMerge
 from polars_chibin.methods.limits import Limited, Limits, Trend
 from polars_chibin.methods.programme import Search
+from polars_chibin.methods.trend import trend_of
 from polars_chibin.targets.base import Target
 
 MAX_PREBINS = 2000
@@ -84,8 +85,11 @@ class Optimal(Limited):
                 f"Optimal takes at most {MAX_PREBINS:,} pre-bins, not {len(table):,}; "
                 "give a number for prebins"
             )
-        solutions = []
-        for shape in _SHAPES[limits.trend]:
+        solutions, trend = [], limits.trend
+        if trend == "auto":
+            seen = trend_of(table.target, pool(table.sums, merged.boundaries))
+            trend = "peak" if seen == "peak" else "valley" if seen == "valley" else "monotonic"
+        for shape in _SHAPES[trend]:
             found = Search(table, limits, edges, shape).run()
             if refine:
                 found = Search(table, limits, _near(found[1], len(table)), shape).run()

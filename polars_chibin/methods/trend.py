@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator
 from itertools import count, groupby, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from polars_chibin.arrays import Floats
+from polars_chibin.arrays import Floats, running
+from polars_chibin.methods.base import pool
 from polars_chibin.methods.chain import Chain
 from polars_chibin.methods.limits import Trend
 from polars_chibin.targets.base import Target
@@ -14,6 +16,9 @@ from polars_chibin.targets.evidence import quotient
 
 # Turns to try for a peak or a valley. Trying each of many more would take quadratic time.
 _MAX_TURNS = 256
+# A stretch fitted to noise gains a deviance of about 1 + ln(bins). A turn must gain this many times
+# that, which flat and monotone rates seldom do.
+_TURN_COST = 4
 _SHAPES = {(1,): "ascending", (-1,): "descending", (1, -1): "peak", (-1, 1): "valley"}
 
 
@@ -24,10 +29,12 @@ def violations(target: Target, sums: Floats, trend: Trend | None) -> Iterator[li
         return
     above, below = target.rate_terms(sums)
     rates, upside_down = np.array([above, below]), np.array([-above, below])
+    if trend == "auto":
+        yield from _clear_shape(target, sums, [rates, upside_down])
     if trend in ("ascending", "monotonic"):
-        yield _rising(rates, target.tolerance)[0]
+        yield _rising(rates, target.tolerance).dropped
     if trend in ("descending", "monotonic"):
-        yield _rising(upside_down, target.tolerance)[0]
+        yield _rising(upside_down, target.tolerance).dropped
     if trend in ("peak", "valley"):
         yield from _peaks(rates if trend == "peak" else upside_down, target.tolerance)
 
@@ -47,13 +54,21 @@ def first_tie(target: Target, chain: Chain) -> int | None:
     return next((start for start, (a, b) in steps if abs(a - b) <= target.tolerance), None)
 
 
-def _rising(rates: Floats, tolerance: float) -> tuple[list[int], list[int]]:
-    """List the boundaries to drop for a rising rate, and how many go for each prefix.
+class _Rising(NamedTuple):
+    """The boundaries to drop for a rising rate. Each prefix of the bins is solved on the way."""
+
+    dropped: list[int]
+    done: list[int]  # how many of them go for each prefix
+    starts: list[int]  # where each prefix's last bin then starts
+
+
+def _rising(rates: Floats, tolerance: float) -> _Rising:
+    """Pool adjacent violators.
 
     `rates` has a row of numerators and one of denominators.
     """
     kept: list[tuple[int, float, float, float]] = []  # a bin's start and terms, and the rate before
-    dropped, done, last = [], [0], -math.inf
+    dropped, done, starts, last = [], [0], [], -math.inf
     for start, above, below in zip(count(), *rates.tolist()):
         # A bin without exposure has no rate, so it fits no trend by itself.
         while kept and (not below or last >= above / below - tolerance):
@@ -64,18 +79,55 @@ def _rising(rates: Floats, tolerance: float) -> tuple[list[int], list[int]]:
         kept.append((start, above, below, last))
         last = above / below if below else math.inf
         done.append(len(dropped))
-    return dropped, done
+        starts.append(start)
+    return _Rising(dropped, done, starts)
+
+
+class _Peak:
+    """A rate that rises up to some turn, and falls from there."""
+
+    def __init__(self, rates: Floats, tolerance: float) -> None:
+        self.rates, self.n = rates, rates.shape[1]
+        self.left, self.right = _rising(rates, tolerance), _rising(rates[:, ::-1], tolerance)
+        self.mirrored = [self.n - boundary for boundary in self.right.dropped]
+
+    def dropped(self, turn: int) -> list[int]:
+        left, right = self.left.done[turn], self.right.done[self.n - turn]
+        return self.left.dropped[:left] + self.mirrored[:right]
+
+    def squares(self) -> Floats:
+        """Say for each turn how well the bins fit: their sum of squared rates, by weight."""
+        sides = []
+        for rates, rising in ((self.rates, self.left), (self.rates[:, ::-1], self.right)):
+            before = running(rates)
+            above, below = before[:, 1:] - before[:, rising.starts]
+            squares = [0.0]
+            for start, last in zip(rising.starts, quotient(above**2, below).tolist(), strict=True):
+                squares.append(squares[start] + last)
+            sides.append(squares)
+        return np.add(sides[0], sides[1][::-1])
 
 
 def _peaks(rates: Floats, tolerance: float) -> Iterator[list[int]]:
-    n = rates.shape[1]
-    left, left_done = _rising(rates, tolerance)
-    mirrored, right_done = _rising(rates[:, ::-1], tolerance)
-    right = [n - boundary for boundary in mirrored]
-    seen = set()
+    peak, n, seen = _Peak(rates, tolerance), rates.shape[1], set()
     for turn in np.linspace(n, 0, min(n, _MAX_TURNS) + 1).round().astype(int).tolist():
-        dropped = left[: left_done[turn]] + right[: right_done[n - turn]]
+        dropped = peak.dropped(turn)
         key = frozenset(range(n)).difference(dropped)
         if key not in seen:
             seen.add(key)
             yield dropped
+
+
+def _clear_shape(target: Target, sums: Floats, both_ways: list[Floats]) -> Iterator[list[int]]:
+    """Follow the best peak or valley if it clearly beats the best monotone trend, or else that."""
+    shapes, n = [_Peak(rates, target.tolerance) for rates in both_ways], sums.shape[1]
+    squares = np.array([shape.squares() for shape in shapes])
+    squares = (squares / (squares.max() or 1)).round(12)
+
+    def deviance(dropped: list[int]) -> float:
+        return target.deviance(pool(sums, sorted({*range(1, n)}.difference(dropped))))
+
+    way, turn = divmod(int(squares.argmax()), n + 1)
+    turning, monotone = shapes[way].dropped(turn), [shape.dropped(n) for shape in shapes]
+    added = deviance(turning) - deviance(monotone[int(squares[:, n].argmax())])
+    yield from [turning] if added > _TURN_COST * (1 + math.log(n)) else monotone
