@@ -93,7 +93,8 @@ def test_the_reference_lists_every_public_name():
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", TEXTS[page])
-    for target, heading in links:
+    for target, heading in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", TEXTS[page]):
         assert (PAGES[page].parent / target).exists()
-        assert not heading or f"# {heading.replace('-', ' ')}\n" in TEXTS[Path(target).name].lower()
+        if heading:
+            titles = re.findall(r"^#+ (.*)", TEXTS[Path(target).name or page].lower(), re.MULTILINE)
+            assert heading in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
