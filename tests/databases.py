@@ -24,7 +24,6 @@ import pymysql
 import pytest
 
 ZONE = "Europe/Berlin"
-WITHOUT_NAN = ("mariadb", "mysql")
 _SHARED_TYPES = {
     "Boolean": "boolean",
     "Int8": "smallint",
@@ -42,9 +41,20 @@ _SHARED_TYPES = {
 
 def run(dialect, frame, columns):
     """Select `columns` from the rows of `frame`, in order."""
-    frame = frame.with_row_index("_row").cast({"_row": pl.Int64})
     query = f"SELECT {', '.join(columns)} FROM loans ORDER BY _row"
+    return ask(dialect, frame.with_row_index("_row").cast({"_row": pl.Int64}), query)
+
+
+def ask(dialect, frame, query):
+    """Run a query on the table `loans`, which holds the rows of `frame`."""
     return [tuple(row) for row in ENGINES[dialect](frame, query)]
+
+
+def storable(dialect, frame):
+    """Put null for NaN and infinity where the database has neither."""
+    floats = pl.selectors.float()
+    finite = frame.with_columns(pl.when(floats.is_finite()).then(floats))
+    return finite if dialect in ("mariadb", "mysql") else frame
 
 
 def _setting(name):

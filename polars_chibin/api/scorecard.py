@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
@@ -15,9 +15,9 @@ from polars_chibin.bins import tables
 from polars_chibin.bins.expressions import Lookup, transform
 from polars_chibin.bins.labels import labels_of
 from polars_chibin.errors import ChibinError
-from polars_chibin.export import saved
+from polars_chibin.export import pmml, saved
 from polars_chibin.export.cards import dump_card, load_card
-from polars_chibin.export.sql import Writer
+from polars_chibin.export.sql import Writer, query
 from polars_chibin.export.writing import FilePath
 from polars_chibin.fitting.options import SampleOptions, source_of
 from polars_chibin.scan.frames import FrameT, Rows
@@ -121,8 +121,7 @@ class Scorecard:
 
         For a DataFrame, a warning counts the rows with a level not seen in training.
         """
-        columns = [self.score(), self.probability(), *(self.reasons(reasons) if reasons else ())]
-        return transform([*self._points.rules.values()], frame, columns)
+        return transform([*self._points.rules.values()], frame, self._results(reasons))
 
     def score_row(self, row: Mapping[str, Any], reasons: int = 4) -> dict[str, Any]:
         """Score one applicant. None is a missing value, and an absent key is an error.
@@ -247,9 +246,57 @@ class Scorecard:
             terms.append((branches, self._points.units[name]))
         return cases | {"score": writer.total(terms, self._points.scale.decimals)}
 
+    def to_select(
+        self,
+        dialect: str,
+        table: str,
+        *,
+        keep: str | Sequence[str] | None = None,
+        reasons: int = 4,
+        quote_names: bool = True,
+    ) -> str:
+        """Write one SQL query that gives a table's rows their score, probability and reasons.
+
+        Parameters
+        ----------
+        dialect, quote_names
+            As for `Binning.to_sql`.
+        table
+            The table or view, such as `"applicants"` or `"risk.applicants"`.
+        keep
+            The table's columns to show beside the scores, such as its key. By default, those that
+            the card reads.
+        reasons
+            The number of reasons, which may be 0.
+
+        Examples
+        --------
+        >>> loans = cb.datasets.loans(20_000)
+        >>> card = loans.chibin.fit(["age", "region"], target="bad").fit_scorecard(loans)
+        >>> card.to_select("postgres", "applicants", keep="id").split()[:2]
+        ['WITH', 'chibin_points']
+        """
+        writer = Writer(dialect, quote_names=quote_names)
+        kept = [keep] if isinstance(keep, str) else keep
+        return query.select(writer, self._points, table, kept, self._outputs(reasons))
+
+    def to_pmml(self, path: FilePath, reasons: int = 4) -> None:
+        """Write a PMML 4.4 Scorecard with the outputs `score`, `probability` and `reason_1` on.
+
+        What PMML cannot express raises `ChibinError`. Under `unseen="error"`, a new level gives an
+        invalid result.
+        """
+        pmml.write(path, self._points, self._outputs(reasons))
+
     def save(self, path: FilePath) -> None:
         """Write the card, its statistics and its bins as JSON, for `load`."""
         saved.write(path, self._encode())
+
+    def _results(self, reasons: int) -> list[pl.Expr]:
+        return [self.score(), self.probability(), *(self.reasons(reasons) if reasons else ())]
+
+    def _outputs(self, reasons: int) -> list[str]:
+        return [each.meta.output_name() for each in self._results(reasons)]
 
     def _encode(self) -> bytes:
         return saved.encode(self.bins._features.values(), **self._dump())

@@ -12,7 +12,6 @@ import pytest
 import polars_chibin as cb
 from polars_chibin.export.sql import Writer
 from polars_chibin.export.sql.dialects import DIALECTS
-from polars_chibin.export.sql.writer import Branch
 from tests import databases
 from tests.helpers import fit_x, rows_of
 
@@ -67,9 +66,7 @@ REFUSED = {
 
 
 def assert_same(dialect, bins, frame, **options):
-    if dialect in databases.WITHOUT_NAN:
-        floats = pl.selectors.float()
-        frame = frame.with_columns(pl.when(floats.is_finite()).then(floats))
+    frame = databases.storable(dialect, frame)
     cases, expected = {}, []
     for output in ("woe", "cut", "index"):
         cases |= bins.to_sql(dialect, output, **options)
@@ -221,22 +218,6 @@ def test_a_level_that_is_an_error_gives_null(dialect):
     bins = fit_x(rows_of(("a", 90, 10), ("b", 50, 50)), unseen="error")
     rows = pl.DataFrame({"x": ["z"]})
     assert databases.run(dialect, rows, bins.to_sql(dialect).values()) == [(None,)]
-
-
-@every_dialect
-def test_the_tests_of_two_columns_can_be_joined_with_and(dialect, bins, later):
-    writer, rows = Writer(dialect), later.head(200)
-    ages, incomes = (writer.branches(bins._features[name].rule) for name in ("age", "income"))
-    cells = [
-        Branch(
-            " AND ".join(filter(None, [age.test, income.test])) or None, age.bin * 50 + income.bin
-        )
-        for age in ages
-        for income in incomes
-        if None not in (age.bin, income.bin)
-    ]
-    expected = rows.select(bins.index()).select(pl.col("age_index") * 50 + pl.col("income_index"))
-    assert databases.run(dialect, rows, [writer.case(cells, range(2500))]) == expected.rows()
 
 
 @pytest.mark.parametrize(

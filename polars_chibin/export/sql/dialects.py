@@ -52,6 +52,9 @@ class Dialect:
     bare_name: str = r"[A-Za-z_][A-Za-z0-9_]*"
     not_in_names: str = r"\x00"
 
+    # What ends a step of a query, where the database would otherwise compute it anew for each use.
+    fence: str = ""
+
     numbers: Type = Type()
     # A literal that is read as a double, from its `{plain}` or `{scientific}` digits.
     double: str = "{scientific}"
@@ -102,6 +105,7 @@ _SQLITE = Dialect(
     title="SQLite",
     quotes="``",  # a name in double quotes is read as text if no column has it
     reserved=reserved_words.SQLITE,
+    fence="LIMIT -1 OFFSET 0",
     numbers=Type(missing=_BLANK, invalid="TYPEOF({x}) IN ('text', 'blob')"),
     least_double=1e-280,  # nearer to 0, it misreads the last digit
     rounds_twice=True,
@@ -145,6 +149,7 @@ _POSTGRES = Dialect(
     title="PostgreSQL",
     reserved=reserved_words.POSTGRES,
     names_keep_case=True,
+    fence="OFFSET 0",
     numbers=Type(missing="{x} = 'NaN'::float8"),
     double="{plain}::float8",
     infinity="'Infinity'::float8",
@@ -160,6 +165,7 @@ _MYSQL = Dialect(
     title="MySQL",
     quotes="``",
     reserved=reserved_words.MYSQL,
+    fence="LIMIT 18446744073709551615",  # all rows
     bare_name=r"[A-Za-z][A-Za-z0-9_]*",  # _latin1 and its like name character sets
     text=Type("CONVERT({x} USING utf8mb4) COLLATE utf8mb4_0900_bin"),
     character="CHAR({} USING utf8mb4)",
@@ -253,6 +259,7 @@ _SQL_SERVER = Dialect(
 _ORACLE = Dialect(
     title="Oracle",
     reserved=reserved_words.ORACLE,
+    fence="WHERE ROWNUM > 0",
     names_keep_case=True,
     bare_name=r"[A-Za-z][A-Za-z0-9_]*",
     not_in_names=r'[\x00"]',

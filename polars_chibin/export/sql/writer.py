@@ -21,13 +21,13 @@ _LONGEST_LIST = 1000
 
 
 class Branch(NamedTuple):
-    """A test, safe to join with AND, and the bin of the rows for which it is the first to hold.
+    """A test, and the bin of the rows for which it is the first to hold, or their further tests.
 
     The last branch has no test. Rows that polars would refuse have no bin, and give NULL.
     """
 
     test: str | None
-    bin: int | None
+    bin: int | list[Branch] | None
 
 
 class Writer:
@@ -35,23 +35,38 @@ class Writer:
 
     def __init__(self, dialect: str, *, quote_names: bool = True) -> None:
         require_choice("dialect", dialect, DIALECTS)
-        self._dialect, self._quote_names = DIALECTS[dialect], quote_names
+        self._key, self._dialect, self._quote_names = dialect, DIALECTS[dialect], quote_names
         self._columns: dict[str, str] = {}
+        self.fence = self._dialect.fence
 
     def name(self, name: str) -> str:
-        """Spell the name of a column or an output."""
+        """Spell the name of a table or a column."""
         dialect = self._dialect
         if not name or re.search(dialect.not_in_names, name):
             raise ChibinError(f"{dialect.title} cannot read the name {name!r}; rename the column")
         if self._quote_names:
             opening, closing = dialect.quotes[0], dialect.quotes[1]
             return opening + name.replace(closing, closing * 2) + closing
-        if not re.fullmatch(dialect.bare_name, name) or name.lower() in dialect.reserved:
+        if not self._is_bare(name):
             raise ChibinError(
                 f"the name {name!r} needs quotes in {dialect.title}; quote the names, "
                 "or rename the column"
             )
         return name
+
+    def alias(self, name: str) -> str:
+        """Spell the name of an output, which gets quotes wherever it needs them."""
+        needs_quotes = not self._quote_names and not self._is_bare(name)
+        return (Writer(self._key) if needs_quotes else self).name(name)
+
+    def column(self, name: str) -> str:
+        """Spell the name of a column that is read, unless the database takes it for another."""
+        exact = self._quote_names and self._dialect.names_keep_case
+        other = self._columns.setdefault(name if exact else name.lower(), name)
+        if other != name:
+            title = self._dialect.title
+            raise ChibinError(f"{title} would read it as {other!r}; rename {name!r} or that one")
+        return self.name(name)
 
     def literal(self, value: str | float | None) -> str:
         """Spell a result. A float is a double, and an int an integer."""
@@ -66,34 +81,38 @@ class Writer:
         if isinstance(rule, Grid):
             return _crossed(rule, *map(self.branches, rule.axes))
         try:
-            return _Column(self._dialect, rule, self._column(rule.column)).branches()
+            return _Column(self._dialect, rule, self.column(rule.column)).branches()
         except ChibinError as error:
             raise ChibinError(
                 f"feature {rule.column!r} cannot be written in SQL: {error}"
             ) from None
 
-    def case(self, branches: Sequence[Branch], results: Sequence[str | float]) -> str:
-        """Give each row the one of `results` that belongs to its bin."""
-        words = ["CASE"]
-        for test, index in branches:
-            result = self.literal(None if index is None else results[index])
+    def case(
+        self, branches: Sequence[Branch], results: Sequence[str | float], indent: str | None = None
+    ) -> str:
+        """Give each row the one of `results` for its bin. With `indent`, each test has a line."""
+        inner, words = indent and indent + "  ", ["CASE"]
+        for test, then in branches:
+            if isinstance(then, list):
+                result = self.case(then, results, inner)
+            else:
+                result = self.literal(None if then is None else results[then])
             words.append(f"ELSE {result}" if test is None else f"WHEN {test} THEN {result}")
-        return " ".join([*words, "END"])
+        return f"\n{inner}".join(words) + f"\n{indent}END" if indent else " ".join([*words, "END"])
 
     def total(self, terms: Sequence[tuple[Sequence[Branch], Sequence[int]]], decimals: int) -> str:
         """Add each feature's points, given as integers that count units of the last decimal."""
-        if not decimals:
-            return _sum([self.case(branches, units) for branches, units in terms])
-        # Doubles add whole numbers exactly, far past where 32-bit integers overflow.
-        cases = [self.case(branches, [*map(float, units)]) for branches, units in terms]
-        return f"({_sum(cases)} / {self.literal(10.0**decimals)})"
+        total = _sum([self.case(branches, addends(units, decimals)) for branches, units in terms])
+        return f"({total} / {self.literal(10.0**decimals)})" if decimals else total
 
-    def _column(self, name: str) -> str:
-        exact = self._quote_names and self._dialect.names_keep_case
-        other = self._columns.setdefault(name if exact else name.lower(), name)
-        if other != name:
-            raise ChibinError(f"{self._dialect.title} would read it as {other!r}; rename one")
-        return self.name(name)
+    def _is_bare(self, name: str) -> bool:
+        dialect = self._dialect
+        return bool(re.fullmatch(dialect.bare_name, name)) and name.lower() not in dialect.reserved
+
+
+def addends(units: Sequence[int], decimals: int) -> Sequence[float]:
+    """Doubles add whole numbers exactly, far past where 32-bit integers overflow."""
+    return [*map(float, units)] if decimals else units
 
 
 class _Column:
@@ -162,15 +181,13 @@ class _Column:
 
 
 def _crossed(grid: Grid, rows: list[Branch], columns: list[Branch]) -> list[Branch]:
-    """Pair the tests. Each row ends in a test of itself alone, so no value gets past its own."""
-    return [
-        Branch(
-            " AND ".join(filter(None, (row_test, test))) or None,
-            None if row is None or column is None else grid.bins[row * grid.shape[1] + column],
-        )
-        for row_test, row in rows
-        for test, column in columns
-    ]
+    """Follow each test of the first column with those of the second."""
+
+    def cells(row: int) -> list[Branch]:
+        bins = grid.bins[row * grid.shape[1] :]
+        return [Branch(test, bins[i] if isinstance(i, int) else None) for test, i in columns]
+
+    return [Branch(test, cells(row) if isinstance(row, int) else None) for test, row in rows]
 
 
 def _type_of(dialect: Dialect, domain: Domain) -> Type:
