@@ -146,19 +146,16 @@ class Binning(Mapping[str, FeatureBins]):
     def report(
         self,
         path: FilePath,
-        frame: Rows | None = None,
+        frame: Rows | Mapping[str, Rows] | None = None,
         target: TargetInput | None = None,
         by: Input | None = None,
         **options: Unpack[SampleOptions],
     ) -> None:
-        """Write one HTML page that works offline: the summary, then each feature.
+        """Write the verdicts, the summary, each feature and the edits. See `Scorecard.report`.
 
-        Given a later sample, as for `stability`, it shows that too. Needs the extra `plot`.
+        Without `frame`, it shows the training counts alone.
         """
-        if frame is None and (target is not None or by is not None or options):
-            raise TypeError("the stability options need a frame")
-        sample = None if frame is None else evaluated(self._features, frame, target, by, options)
-        report.write(path, self._features, sample)
+        report.of_bins(path, self._features, frame, target, by, options)
 
     def select(self, names: str | Iterable[str]) -> Binning:
         """Keep these features, in this order."""

@@ -20,7 +20,7 @@ from polars_chibin.export.cards import dump_card, load_card
 from polars_chibin.export.sql import Writer, query
 from polars_chibin.export.writing import FilePath
 from polars_chibin.fitting.options import SampleOptions, source_of
-from polars_chibin.scan.frames import FrameT, Rows
+from polars_chibin.scan.frames import FrameT, Input, Rows
 from polars_chibin.scan.outcomes import TargetInput
 from polars_chibin.scorecard import checking, records
 from polars_chibin.scorecard.points import Points
@@ -28,7 +28,7 @@ from polars_chibin.scorecard.records import Term, Training, Verdict
 from polars_chibin.validation import recall
 from polars_chibin.validation.groups import By
 from polars_chibin.validation.scores import Distribution, ScoreCounts
-from polars_chibin.views import card_charts, charts, display
+from polars_chibin.views import card_charts, charts, display, report
 
 if TYPE_CHECKING:
     import altair as alt
@@ -236,6 +236,31 @@ class Scorecard:
         """Chart ROC, KS, calibration, and the scores of goods and bads. Needs the extra `plot`."""
         counts = self._count(frame, target, None, options)
         return charts.chart(card_charts.card_spec(counts, self._baseline))
+
+    def report(
+        self,
+        path: FilePath,
+        frame: Rows | Mapping[str, Rows] | None = None,
+        by: Input | None = None,
+        *,
+        target: TargetInput | None = None,
+        **options: Unpack[SampleOptions],
+    ) -> None:
+        """Write the model document: a page that works offline, or a workbook for a `.xlsx` path.
+
+        Parameters
+        ----------
+        path
+            The file. A page needs the extra `plot`, and a workbook the extra `excel`.
+        frame
+            The samples by name, such as `{"train": ..., "test": ..., "later": ...}`, or one sample.
+        by
+            A column to follow the samples along, such as the month.
+        target, **options
+            As for `performance`.
+        """
+        parts = (self._points, self._terms, self._verdicts, self._training)
+        report.of_card(path, self.bins._features, parts, frame, target, by, options)
 
     def to_sql(self, dialect: str, *, quote_names: bool = True) -> dict[str, str]:
         """Map each `<feature>_points`, and `score`, to SQL. See `Binning.to_sql`."""
