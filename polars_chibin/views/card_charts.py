@@ -1,133 +1,131 @@
-"""Charts of a card's scores, as Vega-Lite specifications."""
+"""Charts of a card's scores."""
 
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
 
+from polars_chibin.arrays import Floats
 from polars_chibin.errors import ChibinError
 from polars_chibin.validation.scores import Distribution, ScoreCounts
-from polars_chibin.views.charts import BAD, GOOD, INK, PERCENT, Spec
+from polars_chibin.views import vega
+from polars_chibin.views.charts import floats, thin
+from polars_chibin.views.figures import BAD, DISTINCT, INK, Curve, Curves, distinct
 
-_MOST_POINTS, _HISTOGRAM_BARS = 400, 30
-_CLASSES = {"field": "class", "type": "nominal", "title": None} | {
-    "scale": {"domain": ["goods", "bads"], "range": [GOOD, BAD]}
-}
+_MOST_POINTS, _BARS = 200, 25
+_STRAY = 0.001  # the share of the rows, at either end, that may not stretch an axis of scores
+_CLASSES = {"good": DISTINCT[0], "bad": BAD}
 
 
-def card_spec(counts: ScoreCounts, baseline: Distribution | None) -> Spec:
+def card_spec(counts: ScoreCounts, baseline: Distribution | None) -> vega.Spec:
     """Draw ROC, KS, calibration and the scores of goods and bads."""
-    measures = counts.performance(None).row(0, named=True)
-    if measures.get("gini") is None:
+    if not ranks(counts):
         raise ChibinError("the charts need rows with goods and bads")
+    rows = {"": counts}
+    panels = [roc(rows), ks(counts), calibration(rows, baseline), classes(counts)]
+    resolve = {"scale": {"color": "independent"}}
+    return vega.configured(
+        {"columns": 2, "concat": [*map(vega.view_of, panels)], "resolve": resolve}
+    )
+
+
+def ranks(counts: ScoreCounts) -> bool:
+    """Tell whether there are both goods and bads."""
+    return bool(counts.sums[0, :2].any(axis=1).all())
+
+
+def roc(samples: Mapping[str, ScoreCounts]) -> Curves:
+    lines = []
+    for place, (name, counts) in enumerate(samples.items()):
+        if ranks(counts):
+            curves = _thinned(counts.curves())
+            x, y = (np.append(0, curves[each]) for each in ("goods_below", "bads_below"))
+            gini = counts.performance(None)["gini"].item()
+            lines.append(Curve(_about(name, f"Gini {gini:.3f}"), x, y, distinct(place)))
+    return Curves("ROC", "goods declined", "bads declined", lines, diagonal=True)
+
+
+def calibration(samples: Mapping[str, ScoreCounts], baseline: Distribution | None) -> Curves:
+    lines = []
+    for place, (name, counts) in enumerate(samples.items()):
+        if ranks(counts):
+            bands = counts.gains(baseline, 10).drop_nulls("bad_rate")
+            if (counts.sums[0] == counts.sums[2]).all() and not thin(bands).all():
+                bands = bands.filter(~thin(bands))
+            predicted, rate = counts.performance(None).select("predicted", "bad_rate").row(0)
+            label = _about(name, f"{predicted:.1%} predicted, {rate:.1%} bad")
+            x, y = floats(bands["predicted"]), floats(bands["bad_rate"])
+            lines.append(Curve(label, x, y, distinct(place), dotted=True))
+    return Curves("Calibration", "predicted in each band", "bad rate", lines, diagonal=True)
+
+
+def cut_offs(samples: Mapping[str, ScoreCounts]) -> Curves:
+    lines = []
+    for place, (name, counts) in enumerate(samples.items()):
+        if ranks(counts):
+            bands = counts.gains(None, 50).drop_nulls("approved_bad_rate")
+            x, y = floats(bands["approved_share"]), floats(bands["approved_bad_rate"])
+            lines.append(Curve(name, x, y, distinct(place)))
+    return Curves("Cut-offs", "share approved", "bad rate of the approved", lines)
+
+
+def ks(counts: ScoreCounts, name: str = "") -> Curves:
     curves = counts.curves()
-    thinned = curves[np.unique(np.linspace(0, curves.height - 1, _MOST_POINTS).round().astype(int))]
-    panels = [
-        _roc(thinned, measures["gini"]),
-        _ks(thinned, curves, measures["ks"]),
-        _calibration(counts.gains(baseline, 10), measures),
-        _scores(curves),
+    widest = curves.top_k(1, by=(pl.col("bads_below") - pl.col("goods_below")).abs())
+    score, good, bad = widest.select("score", "goods_below", "bads_below").row(0)
+    shown = _thinned(curves.filter(pl.col("score").is_between(*_span(counts))))
+    lines = [
+        Curve(f"{each}s", floats(shown["score"]), floats(shown[f"{each}s_below"]), colour)
+        for each, colour in _CLASSES.items()
     ]
-    return {
-        "columns": 2,
-        "concat": [panel | {"width": 300, "height": 230} for panel in panels],
-        "config": {"legend": {"orient": "top"}, "title": {"anchor": "start"}},
-    }
+    gap = Curve("widest gap", np.array([score, score]), np.array([good, bad]), INK)
+    title = _about(name, f"KS {abs(bad - good):.3f}, at a score of {score:g}")
+    return Curves(title, "score", "at or below the score", [*lines, gap], x_percent=False)
 
 
-def _share(field: str, title: str) -> Spec:
-    return {"field": field, "type": "quantitative", "title": title, "axis": PERCENT}
+def classes(counts: ScoreCounts, name: str = "") -> Curves:
+    parts = [
+        (f"{each}s", counts, counts.sums[0, place], colour)
+        for place, (each, colour) in enumerate(_CLASSES.items())
+    ]
+    return _histograms(_about(name, "Scores of goods and bads"), "share of the class", parts)
 
 
-def _score(field: str) -> Spec:
-    return {
-        "field": field,
-        "type": "quantitative",
-        "title": "score",
-        "scale": {"zero": False},
-        "axis": {"tickCount": 6},
-    }
+def scores(samples: Mapping[str, ScoreCounts]) -> Curves:
+    parts = [
+        (name, counts, counts.sums[0].sum(axis=0), distinct(place))
+        for place, (name, counts) in enumerate(samples.items())
+    ]
+    return _histograms("Scores", "share of the sample", parts)
 
 
-def _against_diagonal(
-    rows: list[dict[str, Any]], x: Spec, y: Spec, top: float, **mark: Any
-) -> Spec:
-    ends = [dict.fromkeys((x["field"], y["field"]), end) for end in (0, top)]
-    return {
-        "encoding": {"x": x, "y": y},
-        "layer": [
-            {
-                "data": {"values": ends},
-                "mark": {"type": "line", "color": "#aaa", "strokeDash": [4, 3]},
-            },
-            {
-                "data": {"values": rows},
-                "mark": {"type": "line", "color": INK, "tooltip": True, **mark},
-            },
-        ],
-    }
+def _histograms(
+    title: str, y_title: str, parts: list[tuple[str, ScoreCounts, Floats, str]]
+) -> Curves:
+    """Outline histograms. The bars at the ends also hold the stray scores beyond them."""
+    ends = [_span(counts) for _, counts, _, _ in parts]
+    low, high = float(np.min(ends)), float(np.max(ends))
+    unit = float(parts[0][1].scale.printed([1]).item())
+    width = max(np.ceil((high - low) / unit / _BARS), 1) * unit  # as many scores in each bar
+    edges = low - unit / 2 + width * np.arange((high - low + unit / 2) // width + 2)
+    lines = []
+    for name, counts, weights, colour in parts:
+        values = floats(counts.scale.printed(counts.units)).clip(low, high)
+        shares = np.histogram(values, edges, weights=weights)[0] / weights.sum()
+        lines.append(Curve(name, edges.repeat(2), np.pad(shares.repeat(2), 1), colour))
+    return Curves(title, "score", y_title, lines, x_percent=False)
 
 
-def _roc(curves: pl.DataFrame, gini: float) -> Spec:
-    rows = [{"goods_below": 0, "bads_below": 0}, *curves.to_dicts()]
-    axes = _share("goods_below", "goods declined"), _share("bads_below", "bads declined")
-    return {"title": f"ROC: Gini {gini:.3f}"} | _against_diagonal(rows, *axes, 1)
+def _span(counts: ScoreCounts) -> tuple[float, float]:
+    so_far = counts.sums[0].sum(axis=0).cumsum()
+    places = so_far.searchsorted(so_far[-1] * np.array([_STRAY, 1 - _STRAY]))
+    low, high = counts.scale.printed(counts.units[places])
+    return low, high
 
 
-def _ks(thinned: pl.DataFrame, curves: pl.DataFrame, ks: float) -> Spec:
-    widest = curves.top_k(1, by=(pl.col("bads_below") - pl.col("goods_below")).abs()).to_dicts()
-    lines = thinned.select("score", goods="goods_below", bads="bads_below")
-    y = _share("value", "at or below the score")
-    return {
-        "title": f"KS {ks:.3f}, at a score of {widest[0]['score']:g}",
-        "layer": [
-            {
-                "data": {"values": lines.unpivot(index="score", variable_name="class").to_dicts()},
-                "mark": {"type": "line", "tooltip": True},
-                "encoding": {"x": _score("score"), "y": y, "color": _CLASSES},
-            },
-            {
-                "data": {"values": widest},
-                "mark": {"type": "rule", "color": INK},
-                "encoding": {
-                    "x": _score("score"),
-                    "y": y | {"field": "goods_below"},
-                    "y2": {"field": "bads_below"},
-                },
-            },
-        ],
-    }
+def _thinned(curves: pl.DataFrame) -> pl.DataFrame:
+    return curves[np.unique(np.linspace(0, curves.height - 1, _MOST_POINTS).round().astype(int))]
 
 
-def _calibration(gains: pl.DataFrame, measures: dict[str, Any]) -> Spec:
-    bands = gains.select("band", "predicted", "bad_rate").drop_nulls()
-    top = float(bands.drop("band").to_numpy().max())
-    axes = _share("predicted", "predicted in each band"), _share("bad_rate", "bad rate")
-    title = f"Predicted {measures['predicted']:.1%} bad, and {measures['bad_rate']:.1%} were"
-    return {"title": title} | _against_diagonal(bands.to_dicts(), *axes, top, point={"color": INK})
-
-
-def _scores(curves: pl.DataFrame) -> Spec:
-    scores = curves["score"].to_numpy()
-    width = np.ptp(scores) / _HISTOGRAM_BARS or 1
-    width = np.ceil(width) if curves["score"].dtype.is_integer() else width  # equal scores a bar
-    bars = curves.group_by(start=pl.col("score") // width * width).agg(
-        goods=pl.sum("good"), bads=pl.sum("bad")
-    )
-    rows = (
-        bars.sort("start")
-        .unpivot(index="start", variable_name="class")
-        .with_columns(end=pl.col("start") + width)
-    )
-    return {
-        "title": "Scores of goods and bads",
-        "data": {"values": rows.to_dicts()},
-        "mark": {"type": "rect", "opacity": 0.6, "tooltip": True},
-        "encoding": {
-            "x": _score("start"),
-            "x2": {"field": "end"},
-            "y": _share("value", "share of the class"),
-            "y2": {"datum": 0},
-            "color": _CLASSES,
-        },
-    }
+def _about(name: str, text: str) -> str:
+    return f"{name}: {text}" if name else text

@@ -42,27 +42,24 @@ def marks(chart):
 
 def test_a_feature_chart_has_bars_for_each_class_and_a_point_for_each_bin(bins):
     table, drawn = bins["income"].table(), marks(bins["income"].plot("woe"))
-    for label, good, bad in table.select("bin", "good", "bad").rows():
-        own = [mark for mark in drawn if f"bin: {label};" in mark]
-        assert any(f"rows: {good}; class: good" in mark for mark in own)
-        assert any(f"rows: {bad}; class: bad" in mark for mark in own)
-        assert any("WOE: " in mark for mark in own)
-    assert [mark for mark in drawn if re.fullmatch("bin: [^;]*", mark)] == [
-        "bin: -1",
-        "bin: missing",
-    ]
+    for label, good, bad, woe in table.select("bin", "good", "bad", "woe").rows():
+        assert f"{label}: rows, good: {good:,}" in drawn
+        assert f"{label}: rows, bad: {bad:,}" in drawn
+        assert f"{label}: WOE: {woe:.2f}" in drawn
 
 
 def test_the_ranking_is_by_iv(bins):
-    drawn = [mark.rpartition("feature: ")[2] for mark in marks(bins.plot()) if "feature: " in mark]
-    assert drawn == bins.summary()["feature"].to_list()
+    assert marks(bins.plot())[-len(bins) :] == [
+        f"{name}: {iv:.3f}" for name, iv in bins.summary().select("feature", "iv").rows()
+    ]
 
 
 def test_drift_shows_shares_and_with_a_target_bad_rates(bins, later):
     alone, both = (marks(bins["age"].plot_stability(later, t, by="month")) for t in (None, "bad"))
-    assert sum("share: " in mark for mark in alone) == 12 * (len(bins["age"].cuts) + 1)
-    assert not any("bad rate: " in mark for mark in alone)
-    assert any("month: 2024-12-01; bad rate: " in mark for mark in both)
+    assert sum(": share, " in mark for mark in alone) == 12 * (len(bins["age"].cuts) + 1)
+    assert not any("bad rate" in mark for mark in alone)
+    young = later.filter(pl.col("age") <= bins["age"].cuts[0], pl.col("month").dt.month() == 12)
+    assert f"2024-12: bad rate, {bins['age'].table()['bin'][0]}: {young['bad'].mean():.1%}" in both
 
 
 def test_the_report_is_self_contained_and_text_stays_text(odd, tmp_path):
@@ -71,8 +68,8 @@ def test_the_report_is_self_contained_and_text_stays_text(odd, tmp_path):
     page = Page((tmp_path / "bins.html").read_text(encoding="utf-8"))
     assert not {"script", "b", "i", "link", "img"} & set(page.tags)
     assert all(value.startswith("#") for key, value in page.attributes if key in ("href", "src"))
-    assert page.tags.count("svg") == 2
-    assert {NAME, "<i>", "psi", *LEVELS} <= set(page.texts)
+    assert page.tags.count("svg") == 3
+    assert {NAME, "<i>", "PSI", *LEVELS} <= set(page.texts)
     assert any("scored as neutral" in text for text in page.texts)
 
 
