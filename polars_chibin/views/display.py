@@ -119,8 +119,9 @@ def strength(feature: Feature, form: str, digits: int) -> str:
     return form.format(f"IV {gain:.{digits}f}" if is_iv else f"{gain:.{digits - 2}%} explained")
 
 
-def sql_columns(cases: dict[str, str], dialect: str) -> str:
-    return ",\n".join(f"{case} AS {Writer(dialect).name(name)}" for name, case in cases.items())
+def sql_columns(cases: dict[str, str], dialect: str, *, quote_names: bool = True) -> str:
+    writer = Writer(dialect, quote_names=quote_names)
+    return ",\n".join(f"{case} AS {writer.alias(name)}" for name, case in cases.items())
 
 
 def printable(text: str) -> str:
