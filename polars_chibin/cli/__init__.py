@@ -1,1 +1,1 @@
-"""The `chibin` command: a thin layer over the library, and the reading of people's files."""
+"""The `chibin` command: a thin layer over the library."""

@@ -1,20 +1,18 @@
 """What each command does. Each returns the text for standard output."""
 
 from argparse import Namespace
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 import polars_chibin as cb
-from polars_chibin.cli import flags
+from polars_chibin.cli import flags, samples
 from polars_chibin.errors import ChibinError, listing, require_extra
 from polars_chibin.files import formats, scored, values
 from polars_chibin.files.layout import match_name
-from polars_chibin.files.options import FileError, FileOptions
-from polars_chibin.files.reader import Reader
 from polars_chibin.views.display import MOST_LEVELS, sql_columns, text_table
 
 
@@ -40,93 +38,185 @@ def demo(args: Namespace) -> str:
 def fit(args: Namespace) -> str:
     method, paths = flags.method_of(args), formats.expand(args.files)
     if args.target is None and method.supervised:
-        raise ChibinError(f"--method {args.method} needs --target, the column of the outcome")
-    scored.check_destinations([args.out, args.report], paths)
-    if args.report:
-        require_extra("vl_convert", "plot")
-    with _reader(args, paths, [args.target or "", *(args.columns or ())]) as reader:
-        roles = flags.outcome_columns(reader, args)
-        left_out = {*roles, *map(reader.name, args.exclude)}
-        names = [n for n in map(reader.name, args.columns or reader.schema) if n not in left_out]
-        codes = [reader.name(name) for name in args.categorical]
-        reader.decide([*names, *roles], codes=[code for code in codes if code in (*names, *roles)])
-        rows, options = flags.with_outcome(reader, args)
-        bins = cb.fit(
-            rows,
-            names if args.columns else pl.selectors.by_name(names),
-            method=method,
-            special=values.special_of(reader, args.special, rows.collect_schema(), names),
-            missing=args.missing,
-            unseen=args.unseen,
-            categorical=codes,
-            **options,
-        )
-        for name, feature in bins.items():
-            reader.check_levels(name, [level for group in feature.groups or () for level in group])
-    values.check_classes(bins)
+        raise ChibinError("this method needs --target, the column of the outcome")
+    _check_destinations(args, paths)
+    sample = samples.to_fit(args, paths)
+    bins = _as_read(cb.fit(sample.rows, method=method, **_fit_options(args, sample)), sample)
+    if args.kind is None:
+        values.check_classes(bins)
     if args.out:
-        cb.Binning(bins[name].with_reading(reader.saved(name)) for name in bins).save(args.out)
+        bins.save(args.out)
     if args.report:
         bins.report(args.report)
-    return _shown(bins)
+    return f"{samples.opening(sample, bins, fitted=True)}\n\n{_shown(bins)}"
+
+
+def scorecard(args: Namespace) -> str:
+    flags.check_scorecard(args)
+    given = {"train": args.files, "test": args.test, "later": args.later}
+    paths = {name: formats.expand(files) for name, files in given.items() if files}
+    _check_destinations(args, [*chain(*paths.values()), *filter(None, [args.bins])])
+    by = [args.by] if args.by else []
+    train, card = _train(args, paths.pop("train"), by)
+    by = [train.reader.name(name) for name in by]
+    # The other files may lack the outcome, so they get only what the card remembers of it.
+    recalled = Namespace(**vars(args) | dict.fromkeys([*flags.ROLES, "event"]))
+    parts = {"train": train} | {
+        name: samples.to_check(recalled, own, card, by, recall_target=True)
+        for name, own in paths.items()
+    }
+    if "test" in parts and "target" not in parts["test"].outcome:
+        raise ChibinError("the --test files lack the target; give rows without it as --later")
+    figures = pl.concat(
+        (
+            card.performance(each.rows, **each.outcome).select(
+                pl.lit(name).alias("sample"), pl.all()
+            )
+            for name, each in parts.items()
+        ),
+        how="diagonal_relaxed",
+    )
+    openings = [f"{name}: {samples.opening(each, card.bins)}" for name, each in parts.items()]
+    if args.out:
+        card.save(args.out)
+    if args.report:
+        frames = {name: each.rows for name, each in parts.items()}
+        card.report(args.report, frames, by=by[0] if by else None)
+    return "\n\n".join(["\n".join(openings), _shown(card), _titled("Performance", figures)])
 
 
 def show(args: Namespace) -> str:
-    bins = _load(args.bins)
+    saved, bins = _load(args.bins)
     if args.feature is None:
-        return _shown(bins)
+        return _shown(saved)
     name = match_name(args.feature, bins, "feature")
     # Labels list the first levels only.
     many = [(i, each) for i, each in enumerate(bins[name].groups or ()) if len(each) > MOST_LEVELS]
-    levels = [f"Levels of bin {i}: {listing(group, len(group))}" for i, group in many]
-    return "\n".join([str(bins[name]), *levels])
+    lines = [str(bins[name])]
+    lines += [f"Levels of bin {i}: {listing(group, len(group))}" for i, group in many]
+    if isinstance(saved, cb.Scorecard):
+        points = saved.table().filter(feature=name).select("index", "bin", "points")
+        lines += ["", text_table(points)]
+    return "\n".join(lines)
 
 
 def apply(args: Namespace) -> str:
-    bins, paths = _load(args.bins), formats.expand(args.files)
+    (saved, bins), paths = _load(args.bins), formats.expand(args.files)
     scored.check_format(args.out)
     scored.check_destinations([args.out], [*paths, args.bins])
-    with _reader(args, paths, (), bins) as reader:
-        scored.write(reader, args.output, args.out, progress=flags.shows_progress())
-    return ""
+    output = flags.output_of(args, saved)
+    # Scores are joined to rows by position, so no record may be dropped.
+    reader = samples.open_files(args, paths, (), bins, keep_empty_records=True)
+    columns = scored.columns(saved, output, args.reasons, args.out)
+    height = scored.write(reader, columns, args.prefix, args.out, progress=flags.shows_progress())
+    return samples.rows_read(height, reader.typed().collect_schema(), reader.features)
 
 
 def stability(args: Namespace) -> str:
-    bins = _load(args.bins)
-    with _reader(args, formats.expand(args.files), (), bins) as reader:
-        by = [reader.name(name) for name in args.by]
-        reader.decide([*by, *flags.outcome_columns(reader, args)], keys=by)
-        rows, options = flags.with_outcome(reader, args, bins)
-        return text_table(bins.stability(rows, by=by, **options))
+    saved, bins = _load(args.bins)
+    paths, is_card = formats.expand(args.files), isinstance(saved, cb.Scorecard)
+    sample = samples.to_check(args, paths, saved, args.by, recall_target=is_card)
+    rows, outcome, by = sample.rows, sample.outcome, [*map(sample.reader.name, args.by)]
+    if isinstance(saved, cb.Scorecard):
+        counting = {name: outcome[name] for name in outcome.keys() - {"target", "event"}}
+        tables = [
+            _titled("The score", saved.performance(rows, by=by, **outcome)),
+            _titled("The features", saved.stability(rows, by=by, **counting)),
+        ]
+    else:
+        tables = [text_table(bins.stability(rows, by=by, **outcome))]
+    return "\n\n".join([samples.opening(sample, bins), *tables])
 
 
 def sql(args: Namespace) -> str:
-    saved = cb.load(args.bins)
-    is_card = isinstance(saved, cb.Scorecard)
-    cases = saved.to_sql(args.dialect) if is_card else saved.to_sql(args.dialect, args.output)
-    return sql_columns(cases, args.dialect)
+    saved, bins = _load(args.bins)
+    output = flags.output_of(args, saved)
+    quoting: dict[str, Any] = {"quote_names": not args.no_quotes}
+    is_card = isinstance(saved, cb.Scorecard) and output in flags.CARD_OUTPUTS
+    if args.table is None and (args.keep or args.reasons is not None):
+        raise ChibinError("--keep and --reasons are for a whole query; name its --table")
+    if args.table is None:
+        cases = (
+            saved.to_sql(args.dialect, **quoting)
+            if is_card
+            else bins.to_sql(args.dialect, output, **quoting)
+        )
+        return sql_columns(cases, args.dialect, **quoting)
+    if output != "score":
+        raise ChibinError("--table is for the score of a card; without it, you get the columns")
+    options = flags.given(args, "keep", "reasons")
+    return cb.load(args.bins, cb.Scorecard).to_select(
+        args.dialect, args.table, **options, **quoting
+    )
 
 
-def _shown(bins: cb.Binning) -> str:
-    return "\n\n".join([str(bins), *(str(bins[name]) for name in bins.summary()["feature"])])
+def pmml(args: Namespace) -> str:
+    card = cb.load(args.card, cb.Scorecard)
+    scored.check_destinations([args.out], [args.card])
+    card.to_pmml(args.out, **flags.given(args, "reasons"))
+    return ""
 
 
-def _load(path: Path) -> cb.Binning:
-    """Load bins, or those of a scorecard."""
+def _train(
+    args: Namespace, paths: Sequence[Path], by: Sequence[str]
+) -> tuple[samples.Sample, cb.Scorecard]:
+    options = flags.given(args, *flags.SCALE, *flags.SELECTION)
+    if options.get("select") == "none":
+        options["select"] = None
+    if args.bins:
+        bins = _load(args.bins)[1]
+        sample = samples.to_check(args, paths, bins, by, recall_target=True)
+    else:
+        method, sample = flags.method_of(args), samples.to_fit(args, paths, by)
+        bins = _as_read(cb.fit(sample.rows, method=method, **_fit_options(args, sample)), sample)
+    options["keep"] = [match_name(name, bins, "feature") for name in args.keep]
+    return sample, bins.fit_scorecard(sample.rows, **options, **sample.outcome)
+
+
+def _fit_options(args: Namespace, sample: samples.Sample) -> dict[str, Any]:
+    reader, names = sample.reader, sample.columns
+    return {
+        "columns": names if args.columns else pl.selectors.by_name(names),
+        "special": values.special_of(reader, args.special, sample.rows.collect_schema(), names),
+        "categorical": [*map(reader.name, args.categorical)],
+        **flags.given(args, "missing", "unseen"),
+        **sample.outcome,
+    }
+
+
+def _as_read(bins: cb.Binning, sample: samples.Sample) -> cb.Binning:
+    """Check the levels that the fit found, and note in the bins how the files spell each column."""
+    reader, features = sample.reader, []
+    for name, feature in bins.items():
+        readings = {column: reader.saved(column) for column in feature.columns}
+        features.append(feature.with_reading(readings.get(name, readings)))
+        reader.check_levels(name, [level for group in feature.groups or () for level in group])
+    return cb.Binning(features)
+
+
+def _check_destinations(args: Namespace, inputs: Sequence[Path]) -> None:
+    scored.check_destinations([args.out, args.report], inputs)
+    if args.report and args.report.suffix.lower() == ".xlsx":
+        require_extra("xlsxwriter", "excel")
+    elif args.report:
+        require_extra("vl_convert", "plot")
+
+
+def _shown(saved: cb.Binning | cb.Scorecard) -> str:
+    """Put the summary last, where a terminal still shows it."""
+    if isinstance(saved, cb.Binning):
+        return "\n\n".join([*(str(saved[name]) for name in saved.summary()["feature"]), str(saved)])
+    left_out = saved.selection().filter(~pl.col("keep")).select("feature", "reason")
+    return "\n\n".join([str(saved), *([_titled("Left out", left_out)] if len(left_out) else [])])
+
+
+def _titled(title: str, table: pl.DataFrame) -> str:
+    return f"{title}\n{text_table(table)}"
+
+
+def _load(path: Path) -> tuple[cb.Binning | cb.Scorecard, cb.Binning]:
+    """Load bins or a card, and give it with its bins."""
     saved = cb.load(path)
     if not (bins := saved.bins if isinstance(saved, cb.Scorecard) else saved):
         raise ChibinError(f"{path} has no features")
-    return bins
-
-
-@contextmanager
-def _reader(
-    args: Namespace, paths: Sequence[Path], wanted: Collection[str], bins: cb.Binning | None = None
-) -> Iterator[Reader]:
-    given: Any = {name: getattr(args, name, None) for name in FileOptions.__annotations__}
-    given["latest_year"] = dict(args.latest_year)
-    given["keep_empty_records"] = args.command is apply  # scores are joined to rows by position
-    try:
-        yield Reader(paths, wanted, bins, given)
-    except FileError as error:
-        raise ChibinError(error.worded(flags.flag)) from error
+    return saved, bins

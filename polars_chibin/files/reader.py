@@ -54,19 +54,18 @@ class Reader:
         require_names(given, FileOptions.__annotations__, "option")
         require_choice("decimal", given.get("decimal"), (".", ",", None))
         require_choice("percent", given.get("percent"), ("points", "fraction", None))
-        self.bins, self.options = bins or Binning(), given.copy()
+        self.options = given.copy()
         for option in ("names", "null", "date_format"):
             self.options[option] = several(given.get(option, ()))
         # A special value is part of the bins, so it also holds in SQL and in typed files.
         if any(re.fullmatch(r"[-+]?[.,]?\d[\d.,]*", str(null)) for null in self.options["null"]):
             raise ValueError("null takes text; give a number a bin with the special option of fit")
-        self.fitted = [each for f in self.bins._features.values() for each in f.readings]
-        fitted = [f.reading["nulls"] for f in self.bins.values() if "nulls" in f.reading]
+        self.fitted = [pair for f in (bins or {}).values() for pair in f._feature.readings]
+        self.features = [*dict.fromkeys(rule.column for rule, _ in self.fitted)]
+        fitted = [reading["nulls"] for _, reading in self.fitted if "nulls" in reading]
         usual = [] if given.get("no_default_nulls") else fitted or [NULLS]
         self.options["null"] = self.nulls = [*dict.fromkeys(chain(self.options["null"], *usual))]
-        self.files = formats.open_all(
-            paths, [*wanted, *(r.column for r, _ in self.fitted)], self.options
-        )
+        self.files = formats.open_all(paths, [*wanted, *self.features], self.options)
         self.schema = self.raw().collect_schema()
         years = given.get("latest_year", {})
         self.options["latest_year"] = {self.name(name): years[name] for name in years}
@@ -118,7 +117,7 @@ class Reader:
         types = {name: dtype for name in self.spellings if (dtype := self._proved_type(name))}
         parsed = (self.value(name) for name in self.columns if types.get(name) != pl.Date)
         rows = formats.joined(self.files, types).with_columns(parsed)
-        return rows.with_columns(expression(self.name(name)).alias(name) for name in self.bins)
+        return rows.with_columns(expression(self.name(name)).alias(name) for name in self.features)
 
     def value(self, name: str) -> pl.Expr:
         """Parse a column of `raw`."""

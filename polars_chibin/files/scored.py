@@ -1,15 +1,19 @@
 """Writing scored rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
-from threading import Event
+from threading import Event, Lock
+from typing import Any
 
 import polars as pl
 
+from polars_chibin.api.binning import Binning
+from polars_chibin.api.scorecard import Scorecard
 from polars_chibin.bins import expressions
-from polars_chibin.errors import ChibinError, listing
+from polars_chibin.bins.rule import Rule
+from polars_chibin.errors import ChibinError, listing, warn
 from polars_chibin.export.writing import replacing
 from polars_chibin.files.formats import IPC, NDJSON, PARQUET
 from polars_chibin.files.reader import Reader
@@ -39,32 +43,88 @@ def check_format(path: Path) -> None:
         raise ChibinError(f"the name {path} must end in one of {', '.join(known)}")
 
 
-def write(reader: Reader, output: expressions.Output, path: Path, *, progress: bool) -> None:
-    bins = reader.bins
-    suffix, rules = path.suffix.lower(), [f.rule for f in bins._features.values()]
-    results = [expressions.outputs(feature, output) for feature in bins._features.values()]
-    if output == "cut" and suffix in SEPARATORS:
-        results = [pl.Series(map(inert, labels)) for labels in results]
-    names = {name: expressions.output_name(name, output) for name in bins}
-    if taken := [name for name in names.values() if name in reader.schema]:
-        source = reader.files[0].source
-        raise ChibinError(f"{source} already has the columns {listing(taken)}; drop them first")
+def columns(
+    saved: Binning | Scorecard, output: Any, reasons: int | None, path: Path
+) -> list[pl.Expr]:
+    """Make the new columns: a card's `score`, its `points` as well, or an output of the bins."""
+    is_sheet = path.suffix.lower() in SEPARATORS
+    if isinstance(saved, Scorecard) and output in ("score", "points"):
+        score, probability, *names = saved._results(4 if reasons is None else reasons)
+        if is_sheet and (unsafe := {n: inert(n) for n in saved.bins if inert(n) != n}):
+            names = [name.replace(unsafe) for name in names]
+        return [score, probability, *names, *(saved.points() if output == "points" else ())]
+    made = []
+    for name, feature in (saved.bins if isinstance(saved, Scorecard) else saved)._features.items():
+        results = expressions.outputs(feature, output)
+        if output == "cut" and is_sheet:
+            results = pl.Series(map(inert, results))
+        lookup = expressions.Lookup(feature.rule, results)
+        made.append(lookup.on().alias(expressions.output_name(name, output)))
+    return made
+
+
+def write(
+    reader: Reader, new: Sequence[pl.Expr], prefix: str, path: Path, *, progress: bool
+) -> int:
+    """Write the files' rows as they are, and the `new` columns. Give the number of rows."""
+    names = [prefix + column.meta.output_name() for column in new]
+    if taken := [name for name in names if name in reader.schema]:
+        problem = f"{reader.files[0].source} already has the columns {listing(taken)}"
+        raise ChibinError(f"{problem}; drop them, or give the new ones a prefix", option="prefix")
 
     reader.decide()
-    values = {r.column: reader.value(reader.name(r.column)) for r in expressions.axes_of(rules)}
-    features = reader.raw().select(value.alias(name) for name, value in values.items())
-    expressions.check_columns(rules, features)
-    expressions.check_levels(rules, features)
-    # Each output column first holds the parsed values, so that they are parsed once.
-    parsed = (
-        pl.struct(values[c].alias(c) for c in r.columns) if r.axes[1:] else values[r.name]
-        for r in rules
+    rules = [rule for rule, _ in reader.fitted]
+    values = {r.column: reader.value(reader.name(r.column)).alias(r.column) for r in rules}
+    # The files' own columns step aside for the parsed ones, which are then parsed once.
+    aside = {name: f"\0{place}" for place, name in enumerate(reader.schema)}
+    rows = reader.raw().select(
+        *(expression(n).alias(a) for n, a in aside.items()), *values.values()
     )
-    rows = reader.raw().with_columns(map(pl.Expr.alias, parsed, names.values()))
-    lookups = map(expressions.Lookup, rules, results)
-    scores = (each.on(expression(names[each.rule.name])) for each in lookups)
+    expressions.check_columns(rules, rows)
+    expressions.check_levels(rules, rows)
+    tally = _Tally(rules)
+    kept = (expression(alias).alias(name) for name, alias in aside.items())
+    rows = rows.select(*kept, *map(pl.Expr.alias, new, names), *tally.marks)
     with replacing(path) as draft:
-        sink(rows.with_columns(scores), draft, suffix, progress=progress)
+        sink(tally.watching(rows), draft, path.suffix.lower(), progress=progress)
+    tally.warn()
+    return tally.rows
+
+
+class _Tally:
+    """Counts the rows, and those with a level not seen in training, as they are written."""
+
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        watched = {rule.column: rule for rule in rules if rule.categorical}
+        self.marks = [
+            pl.when(expressions._is_unseen(rule)).then(expression(name)).alias(f"\0{name}")
+            for name, rule in watched.items()
+        ]
+        self.rows, self._lock = 0, Lock()
+        self._unseen = dict.fromkeys(watched, 0)
+        self._examples: dict[str, list[Any]] = {name: [] for name in watched}
+
+    def watching(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        counted = rows.map_batches(self._add, streamable=True, projection_pushdown=False)
+        return counted.drop(pl.selectors.by_name([f"\0{name}" for name in self._unseen]))
+
+    def warn(self) -> None:
+        for name, count in self._unseen.items():
+            if count:
+                warn(
+                    f"column {name!r} has levels not seen in training in {count:,} of "
+                    f"{self.rows:,} rows, such as {listing(self._examples[name])}; "
+                    "they are in its unseen bin"
+                )
+
+    def _add(self, batch: pl.DataFrame) -> pl.DataFrame:
+        with self._lock:
+            self.rows += batch.height
+            for name, examples in self._examples.items():
+                if len(levels := batch[f"\0{name}"].drop_nulls()):
+                    self._unseen[name] += len(levels)
+                    examples[:] = sorted({*examples, *levels.unique().bottom_k(5)})[:5]
+        return batch
 
 
 def inert(label: str) -> str:

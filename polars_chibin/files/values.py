@@ -7,7 +7,9 @@ from typing import Any
 import polars as pl
 
 from polars_chibin.api.binning import Binning
+from polars_chibin.api.scorecard import Scorecard
 from polars_chibin.bins.expressions import Output
+from polars_chibin.bins.feature import Outcome
 from polars_chibin.dtypes import domain_of
 from polars_chibin.errors import ChibinError, listing, warn
 from polars_chibin.files.cells import CELL, by_distinct
@@ -20,17 +22,35 @@ CHOICES = {"trend": Trend, "missing": Missing, "unseen": Unseen, "output": Outpu
 
 
 def check_classes(bins: Binning) -> None:
-    if len(classes := next(iter(bins._features.values())).target.classes) > 2:
+    if len(classes := _outcome(bins).target.classes) > 2:
         warn(f"the target has the classes {listing(classes)}, so the bins have no WOE")
 
 
+def fitted_roles(saved: Binning | Scorecard) -> dict[str, str]:
+    """Name the columns that were the fit's target, exposure, and weight or repeats."""
+    fitted = _outcome(saved)
+    weight = "repeats" if fitted.target.weighting == "repeats" else "weight"
+    names = {
+        "target": fitted.column,
+        "exposure": fitted.exposure_column,
+        weight: fitted.weight_column,
+    }
+    return {role: name for role, name in names.items() if name is not None}
+
+
+def _outcome(saved: Binning | Scorecard) -> Outcome:
+    if isinstance(saved, Scorecard):
+        return saved._training.outcome if saved._training else _outcome(saved.bins)
+    return next(iter(saved._features.values())).outcome
+
+
 def with_event(
-    rows: pl.LazyFrame, target: str, event: Any, bins: Binning | None
+    rows: pl.LazyFrame, target: str, event: Any, saved: Binning | Scorecard | None
 ) -> tuple[pl.LazyFrame, Any]:
-    fitted = next(iter(bins._features.values())).outcome if bins else None
-    fitted_event = fitted.event if fitted else None
-    if fitted and event is None and target.casefold() == (fitted.column or "").casefold():
-        event = None if fitted_event is None else str(fitted_event)
+    fitted = None if saved is None else _outcome(saved)
+    labels_fitted = [fitted.good_label, fitted.event] if fitted else []
+    if fitted and event is None and target == fitted.column and fitted.event is not None:
+        event = str(fitted.event)
     dtype = rows.collect_schema()[target]
     if isinstance(dtype, pl.String | pl.Categorical | pl.Enum):
         # Labels that differ in letter case alone are one, spelled as most first rows spell it.
@@ -39,7 +59,7 @@ def with_event(
         ranked = first.value_counts().sort("count", "label")["label"].to_list()
         spelled = {
             label.lower(): label
-            for label in [event, *ranked, fitted_event]
+            for label in [event, *ranked, *labels_fitted]
             if isinstance(label, str)
         }
         respelled = CELL.str.to_lowercase().replace(spelled)

@@ -23,9 +23,15 @@ def fitted(chibin, loans):
     return chibin("fit loans.csv --target bad --special income=-1 -o bins.json").ok()
 
 
-def test_fit_is_the_librarys_and_show_prints_it_whole(chibin, fitted, bins):
+def test_fit_is_the_librarys_and_show_prints_it_whole(chibin, fitted, bins, loans):
     assert cb.load("bins.json").table().equals(bins.table())
-    assert chibin("show bins.json").ok() == fitted
+    opening, shown = fitted.split("\n\n", 1)
+    assert chibin("show bins.json").ok() == shown
+    assert shown.endswith(f"\n\n{bins}\n")
+    assert opening == (
+        f"Read 20,000 rows, with a bad rate of {loans['bad'].mean():.2%}. "
+        "Columns: 5 of numbers, 1 of dates, 2 of text."
+    )
     assert all(label in fitted for label in bins.table()["bin"])
     assert chibin("show bins.json Income").ok() == f"{bins['income']}\n"
 
@@ -158,12 +164,12 @@ def test_codes_fitted_as_text_score_from_typed_files(chibin):
     pl.DataFrame({"x": [9.0, None, 7.0]}).write_parquet("new.parquet")
     chibin("apply bins.json new.parquet -o out.csv --output cut").ok()
     assert pl.read_csv("out.csv")["x_bin"].to_list() == ["9", "missing", "7"]
-    assert chibin("stability bins.json new.parquet").ok().splitlines()[1].split()[:2] == ["x", "3"]
+    assert chibin("stability bins.json new.parquet").ok().splitlines()[3].split()[:2] == ["x", "3"]
 
 
 def test_groups_that_only_look_like_one_number_stay_apart(chibin, fitted, later):
     later.with_columns(period=pl.col("month").dt.to_string("%Y.%-m")).write_csv("new.csv")
-    assert len(chibin("stability bins.json new.csv --by period").ok().splitlines()) == 1 + 8 * 12
+    assert len(chibin("stability bins.json new.csv --by period").ok().splitlines()) == 3 + 8 * 12
 
 
 def test_files_that_may_be_spelled_differently_are_not_mixed(chibin, fitted, later):
@@ -196,7 +202,7 @@ def test_a_failed_apply_leaves_the_old_output(chibin, fitted, last):
 
 def test_stability_is_the_librarys(chibin, fitted, bins, later):
     later.write_csv("new.csv", separator=";", decimal_comma=True)
-    lines = chibin("stability bins.json new.csv --target BAD --by month").ok().splitlines()
+    lines = chibin("stability bins.json new.csv --target BAD --by month").ok().splitlines()[2:]
     expected = bins.stability(later, "bad", by="month")
     assert [line.split()[3] for line in lines[1:]] == [f"{psi:.4f}" for psi in expected["psi"]]
     assert lines[0].split() == expected.columns
