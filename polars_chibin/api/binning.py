@@ -16,7 +16,7 @@ from polars_chibin.api.scorecard import Scorecard
 from polars_chibin.bins import edits, tables
 from polars_chibin.bins.expressions import Output, output_name, outputs, transform
 from polars_chibin.bins.feature import Feature
-from polars_chibin.errors import ChibinError, require_names, unknown_name
+from polars_chibin.errors import ChibinError, require_extra, require_names, unknown_name
 from polars_chibin.export import saved
 from polars_chibin.export.sql import Writer
 from polars_chibin.export.writing import FilePath
@@ -38,6 +38,8 @@ from polars_chibin.views import charts, display, report
 
 if TYPE_CHECKING:
     import altair as alt
+
+    from polars_chibin.views.editor.widget import Editor
 
 
 class Binning(Mapping[str, FeatureBins]):
@@ -307,6 +309,19 @@ class Binning(Mapping[str, FeatureBins]):
             frequency has `explained_before` and `explained_after` instead.
         """
         return edits.table(self._features.values())
+
+    def editor(
+        self, frame: Rows, *, target: TargetInput | None = None, **options: Unpack[SampleOptions]
+    ) -> Editor:
+        """Open the bins for editing in Jupyter or marimo. Needs the extra `notebook`.
+
+        The arguments are those of `split`. The editor's `bins` are the result, and its `code` is
+        Python that makes the same edits. These bins stay as they are.
+        """
+        require_extra("anywidget", "notebook")
+        from polars_chibin.views.editor.widget import Editor
+
+        return Editor(self, frame, {**({} if target is None else {"target": target}), **options})
 
     def cross(
         self,

@@ -15,6 +15,7 @@ from polars_chibin.bins.labels import labels_of
 from polars_chibin.bins.rule import Among, Grid, Rule
 from polars_chibin.bins.succession import by_hand, with_saved_scores
 from polars_chibin.errors import ChibinError, listing
+from polars_chibin.prebins.settings import naming_column
 
 
 def merge(feature: Feature, indices: Sequence[int], reason: str | None) -> Feature:
@@ -30,7 +31,8 @@ def merge(feature: Feature, indices: Sequence[int], reason: str | None) -> Featu
     if isinstance(rule, Grid):
         merged = feature.changed(rule=rule.leading_to(bins))
     else:
-        merged = _with_conditions_joined(feature, rule, chosen, bins)
+        with naming_column(rule.column):
+            merged = _with_conditions_joined(feature, rule, chosen, bins)
     labels = labels_of(rule)
     merged = by_hand(feature, merged, looks=len(chosen) - 1)
     return recorded(

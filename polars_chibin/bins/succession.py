@@ -11,7 +11,7 @@ import numpy as np
 from polars_chibin.arrays import Floats
 from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.labels import labels_of
-from polars_chibin.bins.rule import Among, AnyRule, Between, Grid, Rule
+from polars_chibin.bins.rule import Among, AnyRule, Between, Grid, IsUnseen, Rule
 from polars_chibin.errors import ChibinError, listing, warn
 
 # Someone who sees the bad rates and then places a cut has searched for it. It costs the degrees of
@@ -66,7 +66,7 @@ def same_rows(old: Feature, new: Feature) -> bool:
         return dict(zip(keys, np.vstack([sums[: len(target.classes)], *scores]).T, strict=True))
 
     then, now = figures(old), figures(new)
-    both = np.array([(then[key], now[key]) for key in then.keys() & now.keys()])
+    both = np.array([(then[key], now[key]) for key in {*_shared(old, new), "all"}])
     tolerance = target.tolerance if target.score_name == "mean" else 0
     return bool(np.allclose(both[:, 0], both[:, 1], rtol=1e-9, atol=tolerance))
 
@@ -150,7 +150,8 @@ def with_saved_scores(old: Feature, new: Feature) -> Feature:
     if old.saved_scores is None:
         return new
     saved = dict(zip(map(_keys, old.rule.by_bin), old.saved_scores.tolist(), strict=True))
-    scores = np.array([saved.get(_keys(each), np.nan) for each in new.rule.by_bin])
+    shared, bins = _shared(old, new), map(_keys, new.rule.by_bin)
+    scores = np.array([saved.get(keys, np.nan) if keys <= shared else np.nan for keys in bins])
     return replace(new, saved_scores=np.where(new.takes_riskiest, np.nan, scores))
 
 
@@ -159,13 +160,20 @@ def require_rows(old: Feature, new: Feature) -> None:
     if not (old.target.score_name and new.target.score_name):
         return
     mattered = ~old.neutral[list(old.rule.bins)] & (old.target.size(old.sums) > 0)
-    keys = {*map(_key, compress(old.rule.conditions, mattered))}
+    keys = {*map(_key, compress(old.rule.conditions, mattered))} & _shared(old, new)
     had = [not keys.isdisjoint(_keys(conditions)) for conditions in new.rule.by_bin]
     if emptied := [*compress(labels_of(new.rule), had & (new.target.size(new.bin_sums) == 0))]:
         raise ChibinError(
             f"feature {old.name!r}: these bins have no rows now, so they would lose their "
             f"scores: {listing(emptied)}; merge them, or give a method to fit the feature anew"
         )
+
+
+def _shared(old: Feature, new: Feature) -> set[Hashable]:
+    """Find the conditions that two features both have. What is unseen depends on the others."""
+    shared = {*_keys(old.rule.conditions) & _keys(new.rule.conditions)}
+    then, now = ([axis.listed.keys() for axis in each.rule.axes] for each in (old, new))
+    return shared if then == now else shared - {IsUnseen()}
 
 
 def _identities(rule: AnyRule) -> list[Hashable]:

@@ -60,6 +60,7 @@ def use_fully(saved, file):
         assert feature.table()["share"].sum() == pytest.approx(1)
         assert feature.history().width == 4
     assert repr(saved)
+    assert bins.edits().width == 6
     saved.save(file)
     assert cb.load(file) == saved
 
@@ -103,9 +104,19 @@ def test_saving_restores_everything(bins, tmp_path):
 @pytest.mark.parametrize("name", ["bins.json", "scorecard.json"])
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_changed_file_is_valid_or_refused(name, version, tmp_path):
-    file, outcomes = tmp_path / "f.json", set()
-    cb.load(FIXTURES / name).save(file)
+    cb.load(FIXTURES / name).save(file := tmp_path / "f.json")
     whole = json.loads((FIXTURES / name if version == 1 else file).read_bytes())
+    assert_changes_are_valid_or_refused(whole, file)
+
+
+def test_a_changed_record_of_edits_is_valid_or_refused(loans, tmp_path):
+    bins = loans.chibin.fit("age", target="bad", method=cb.ChiMerge(max_bins=2, prebins=3))
+    bins.override("age", 1, woe=0.1, reason="policy").save(file := tmp_path / "f.json")
+    assert_changes_are_valid_or_refused(json.loads(file.read_bytes()), file)
+
+
+def assert_changes_are_valid_or_refused(whole, file):
+    outcomes = set()
     for feature in whole["features"]:
         document = whole | {"features": [feature]}
         for path in places(document):

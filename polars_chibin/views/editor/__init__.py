@@ -1,0 +1,1 @@
+"""The notebook editor. Python makes every edit; the page only draws and asks."""
