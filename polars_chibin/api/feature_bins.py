@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from html import escape
 from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
@@ -15,9 +14,8 @@ from polars_chibin.bins.expressions import Lookup, Output, outputs
 from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.notes import all_notes
 from polars_chibin.bins.rule import Grid, Rule
-from polars_chibin.errors import ChibinError
 from polars_chibin.export import saved
-from polars_chibin.export.features import dump_feature
+from polars_chibin.export.features import check_readings, dump_feature
 from polars_chibin.fitting.options import SampleOptions, source_of
 from polars_chibin.methods.consistency import inconsistency
 from polars_chibin.notes import Note
@@ -109,15 +107,12 @@ class FeatureBins:
     @property
     def reading(self) -> dict[str, Any]:
         """How the fitted file spelled the column; empty if that is not known."""
-        reading = dict(self._feature.reading or {})
-        kinds = {"nulls": list, "date": str, "decimal": str, "unit": str, "latest_year": int}
-        if any(not isinstance(value, kinds.get(key, object)) for key, value in reading.items()):
-            raise ChibinError(f"the saved reading of {self.name!r} is damaged")
-        return reading
+        return dict(self._feature.reading or {})
 
     def with_reading(self, reading: Mapping[str, Any]) -> FeatureBins:
         """Give the same bins with another `reading`."""
-        return FeatureBins(replace(self._feature, reading=dict(reading)))
+        check_readings(feature := replace(self._feature, reading=dict(reading)))
+        return FeatureBins(feature)
 
     def table(self) -> pl.DataFrame:
         """List the bins as `Binning.table` does, with `lower` and `upper`, or `levels`."""
@@ -137,7 +132,8 @@ class FeatureBins:
     def plot(self, line: Line | None = None) -> alt.TopLevelMixin:
         """Chart the goods and bads as bars, and `"bad_rate"` or `"woe"` as a line.
 
-        Of an amount or a frequency, it charts the rows as bars and the mean as a line.
+        Of an amount or a frequency, it charts the rows as bars and the mean as a line. Of a
+        crossed feature, it is a heat map of the cells. Bins without rows are left out.
 
         Special, missing and unseen bins are shaded and not on the line. Needs the extra `plot`.
         """
@@ -164,18 +160,10 @@ class FeatureBins:
         return self._lookups[output].on(column)
 
     def __repr__(self) -> str:
-        title, table, notes = self._parts()
-        return "\n".join([title, display.text_table(table), *notes])
+        return display.feature_text(self._feature)
 
     def _repr_html_(self) -> str:
-        title, table, notes = self._parts()
-        lines = "".join(f"<p>{escape(note)}</p>" for note in notes)
-        return f"<p><b>{escape(title)}</b></p>{display.html_table(table)}{lines}"
-
-    def _parts(self) -> tuple[str, pl.DataFrame, list[str]]:
-        title = display.printable(self.name) + display.strength(self._feature, ": {}", 4)
-        table = tables.table([self._feature]).drop("feature")
-        return title, table, [f"Note: {display.printable(note)}" for note in self.notes]
+        return display.feature_html(self._feature)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, FeatureBins):

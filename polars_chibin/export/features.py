@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, get_args
@@ -31,6 +31,7 @@ _TARGETS: dict[str, Any] = {
     "binary": BinaryTarget,
 }
 _HISTORY = {"n_bins": int, "chi2": float, "reason": str, "gain": float}
+_READING = {"nulls": list, "date": str, "decimal": str, "unit": str, "latest_year": int}
 _SCALAR = (str, int, float, bool)
 
 
@@ -75,7 +76,16 @@ def load_feature(saved: dict[str, Any]) -> Feature:
     json.dumps([feature.reading, saved["notes"]], ensure_ascii=False, allow_nan=False).encode()
     if fault := _fault(feature):
         raise ValueError(f"feature {feature.name!r}: {fault}")
+    check_readings(feature)
     return _with_overrides(feature, typed_list(saved["overrides"], dict))
+
+
+def check_readings(feature: Feature) -> None:
+    for rule, reading in feature.readings:
+        if not isinstance(reading, Mapping) or not all(
+            isinstance(value, _READING.get(key, object)) for key, value in reading.items()
+        ):
+            raise ValueError(f"the reading of {rule.column!r} has a value of the wrong type")
 
 
 def _with_overrides(feature: Feature, saved: Sequence[dict[str, Any]]) -> Feature:

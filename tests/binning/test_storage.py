@@ -144,6 +144,8 @@ def assert_changes_are_valid_or_refused(whole, file):
         (("features", 0, "bins", 4), 7, "do not lead"),
         (("features", 1, "groups", 0, 0), "rent", "in two bins"),
         (("features", 1, "name"), "income", "twice"),
+        (("features", 0, "reading"), {"nulls": "NA"}, "reading of 'income'"),
+        (("features", 0, "overrides"), [{"bin": 9, "counted": 0}], "override is of no bin"),
     ],
 )
 def test_a_damaged_file_is_explained(document, path, value, message, tmp_path):

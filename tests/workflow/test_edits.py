@@ -339,6 +339,7 @@ def test_a_crossed_feature_takes_merges_overrides_and_a_refresh(bins, loans, lat
     edited.save(tmp_path / "bins.json")
     assert cb.load(tmp_path / "bins.json") == edited
     assert edited.edits()["action"].to_list() == ["override", "merge", "refit"]
+    assert edited[name].method == "cross(max_bins=8)"
     for edit in (
         lambda: crossed.split(loans, name, index=0),
         lambda: crossed.move(loans, name, 30, to=32),
