@@ -134,12 +134,19 @@ def recorded(
     old: Feature, new: Feature, action: Action, detail: str, reason: str | None
 ) -> Feature:
     """Add an edit to the record."""
+    gains = [each.gain if each.target.gain_name else math.nan for each in (old, new)]
+    before, after = (gain if math.isfinite(gain) else None for gain in gains)
+    edit = Edit(action, detail, None, before, after)
+    return with_reason(replace(new, edits=(*old.edits, edit)), reason)
+
+
+def with_reason(feature: Feature, reason: str | None) -> Feature:
+    """Give the last edit its reason."""
     if not isinstance(reason, str | None):
         raise TypeError(f"reason must be text, got {reason!r}")
     (reason or "").encode()  # half of a character could not be saved
-    gains = [each.gain if each.target.gain_name else math.nan for each in (old, new)]
-    before, after = (gain if math.isfinite(gain) else None for gain in gains)
-    return replace(new, edits=(*old.edits, Edit(action, detail, reason, before, after)))
+    *earlier, last = feature.edits
+    return replace(feature, edits=(*earlier, last._replace(reason=reason)))
 
 
 def table(features: Iterable[Feature]) -> pl.DataFrame:

@@ -103,6 +103,13 @@ def test_an_action_on_bins_that_have_changed_since_is_ignored(bins, loans):
     assert editor.bins.edits().height == 1
 
 
+def test_an_undone_cut_leaves_no_trace_in_the_prebins(bins, loans):
+    editor = bins.editor(loans)
+    before = done(editor, "show", feature="income")
+    assert len(done(editor, "split", at="40000.5")["prebins"]) == len(before["prebins"]) + 1
+    assert done(editor, "undo") == before
+
+
 def test_warnings_are_shown_on_the_page(bins, loans, later):
     editor = bins.select("age").override("age", 0, woe=0).editor(loans)
     assert "dropped overrides" in act(editor, "merge", indices=[0, 1])["warnings"][0]

@@ -22,14 +22,19 @@ function formatted(line, value, step = 0) {
 function verticalScale(feature, line, top) {
   const solid = feature.bins.filter((bin) => bin.count && (bin.kind === "regular" || !bin.thin));
   const fine = feature.prebins.filter((prebin) => !prebin.thin && prebin.share > 0.004);
-  const values = [feature.overall, ...solid, ...fine].map((each) => each[line] ?? feature.overall[line]);
+  const values = [feature.overall, ...solid, ...fine].map(
+    (each) => each[line] ?? feature.overall[line],
+  );
   const [least, most] = [Math.min(...values), Math.max(...values)];
   const margin = (most - least || Math.abs(most) || 1) * 0.1;
   const [low, high] = line === "bad_rate" ? [0, most + margin] : [least - margin, most + margin];
   const power = 10 ** Math.floor(Math.log10((high - low) / 5));
   const step = power * [1, 2, 5, 10].find((factor) => (high - low) / (power * factor) <= 6);
   const first = Math.ceil(low / step);
-  const ticks = Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
+  const ticks = Array.from(
+    { length: Math.floor(high / step) - first + 1 },
+    (_, i) => (first + i) * step,
+  );
   const y = (value) => top + PLOT_HEIGHT * Math.min(1, Math.max(0, (high - value) / (high - low)));
   return { y, ticks, step };
 }
@@ -46,8 +51,12 @@ function horizontalLayout(feature, width) {
   const slot = (right - LEFT) / (feature.prebins.length || 1);
   const x = (place) => LEFT + place * slot;
   const spans = new Map();
-  feature.prebins.forEach(({ bin }, place) => spans.set(bin, [spans.get(bin)?.[0] ?? x(place), x(place + 1)]));
-  apart.forEach((index, i) => spans.set(index, [right + 12 + i * wide, right + 12 + (i + 1) * wide]));
+  feature.prebins.forEach(({ bin }, place) =>
+    spans.set(bin, [spans.get(bin)?.[0] ?? x(place), x(place + 1)]),
+  );
+  apart.forEach((index, i) =>
+    spans.set(index, [right + 12 + i * wide, right + 12 + (i + 1) * wide]),
+  );
   return { x, slot, right, spans, apart };
 }
 
@@ -71,19 +80,36 @@ function drawChart(feature, view, width) {
   const top = 6 + LABEL_HEIGHT * Math.max(1, ...cuts.map(({ row }) => row + 1));
   const floor = top + (view.line ? PLOT_HEIGHT + 8 + BARS_HEIGHT : PLOT_HEIGHT);
   const levels = feature.shape !== "intervals";
-  const upright = levels && feature.prebins.some(({ label }) => Math.min(label.length, 8) * LETTER > slot);
-  const height = floor + STRIP_HEIGHT + (upright ? 78 : 22);
+  const upright =
+    levels && feature.prebins.some(({ label }) => Math.min(label.length, 8) * LETTER > slot);
+  const height = floor + STRIP_HEIGHT + (upright ? 86 : 22);
   const frame = { ...layout, top, floor, width };
-  const chart = svg("svg", { class: "chibin-chart", width, height, role: "group", "aria-label": "Chart of the bins" });
+  const chart = svg("svg", {
+    class: "chibin-chart",
+    width,
+    height,
+    role: "group",
+    "aria-label": "Chart of the bins",
+  });
   chart.append(
-    svg("g", {}, [...spans].map(([index, span]) => drawBand(feature, view, frame, index, span))),
+    svg(
+      "g",
+      {},
+      [...spans].map(([index, span]) => drawBand(feature, view, frame, index, span)),
+    ),
     drawBars(feature, frame, view.line ? BARS_HEIGHT : PLOT_HEIGHT - 10),
     view.line ? drawLine(feature, view.line, frame) : "",
   );
   const labels = svg("g", { class: "chibin-axis" });
   const below = floor + STRIP_HEIGHT + 16;
   const label = (text, middle, room) =>
-    labels.append(svg("text", { x: middle, y: below, "text-anchor": "middle" }, shortened(text, Math.floor(room / LETTER))));
+    labels.append(
+      svg(
+        "text",
+        { x: middle, y: below, "text-anchor": "middle" },
+        shortened(text, Math.floor(room / LETTER)),
+      ),
+    );
   for (const index of apart) {
     const [from, to] = spans.get(index);
     label(feature.bins[index].label, (from + to) / 2, to - from);
@@ -107,7 +133,11 @@ function drawChart(feature, view, width) {
     return ((event.clientX - box.left) * width) / box.width;
   };
   if (levels) chart.append(levelHandles(feature, view, frame, pointer));
-  else chart.append(splitter(feature, view, frame, pointer), ...cuts.map((cut) => cutHandle(feature, view, frame, pointer, cut)));
+  else
+    chart.append(
+      splitter(feature, view, frame, pointer),
+      ...cuts.map((cut) => cutHandle(feature, view, frame, pointer, cut)),
+    );
   return chart;
 }
 
@@ -119,22 +149,43 @@ function drawBand(feature, view, { top, floor }, index, [from, to]) {
     { class: `chibin-band chibin-${shade}`, "data-bin": index, onclick: () => view.toggle(index) },
     svg("title", {}, `Bin ${index}: ${bin.label}\nClick to select`),
     svg("rect", { class: "chibin-back", x: from, y: top, width: to - from, height: floor - top }),
-    svg("rect", { class: "chibin-strip", x: from + 1, y: floor + 3, width: Math.max(to - from - 2, 1), height: STRIP_HEIGHT - 2, rx: 3 }),
+    svg("rect", {
+      class: "chibin-strip",
+      x: from + 1,
+      y: floor + 3,
+      width: Math.max(to - from - 2, 1),
+      height: STRIP_HEIGHT - 2,
+      rx: 3,
+    }),
     svg("text", { x: (from + to) / 2, y: floor + 16, "text-anchor": "middle" }, String(index)),
   );
 }
 
 function drawBars(feature, { x, spans, apart, floor }, height) {
-  const tallest = Math.max(...feature.prebins.map(({ count }) => count)) || 1;
+  const single = feature.prebins.filter(
+    ({ level }) => feature.shape === "intervals" || level != null,
+  );
+  const tallest = Math.max(0, ...single.map(({ count }) => count)) || 1;
   const bar = ({ count, bad_rate }, from, to) => {
     const gap = Math.max(0.5, 0.1 * (to - from), (to - from - 44) / 2);
-    const rect = (name, tall) => svg("rect", { class: name, x: from + gap, width: Math.max(to - from - 2 * gap, 0.5), y: floor - tall, height: tall });
+    const rect = (name, tall) =>
+      svg("rect", {
+        class: name,
+        x: from + gap,
+        width: Math.max(to - from - 2 * gap, 0.5),
+        y: floor - tall,
+        height: tall,
+      });
     const tall = height * Math.min(count / tallest, 1);
     return [rect("chibin-good", tall), rect("chibin-bad", tall * (bad_rate ?? 0))];
   };
   // A bar that is off the scale says its share instead.
   const share = (bin, from, to) =>
-    svg("text", { x: (from + to) / 2, y: floor - height - 3, "text-anchor": "middle" }, `${(100 * bin.share).toFixed(0)}% ↑`);
+    svg(
+      "text",
+      { x: (from + to) / 2, y: floor - height - 3, "text-anchor": "middle" },
+      `${(100 * bin.share).toFixed(0)}% ↑`,
+    );
   return svg(
     "g",
     { class: "chibin-axis" },
@@ -142,33 +193,61 @@ function drawBars(feature, { x, spans, apart, floor }, height) {
     feature.prebins.map((prebin, place) => bar(prebin, x(place), x(place + 1))),
     apart.map((index) => {
       const bin = feature.bins[index];
-      return [bar(bin, ...spans.get(index)), bin.count > tallest && share(bin, ...spans.get(index))];
+      return [
+        bar(bin, ...spans.get(index)),
+        bin.count > tallest && share(bin, ...spans.get(index)),
+      ];
     }),
   );
 }
 
 function drawLine(feature, line, { x, spans, top, width }) {
   const { y, ticks, step } = verticalScale(feature, line, top);
-  const across = (value, name) => svg("line", { class: name, x1: LEFT, x2: width - 4, y1: y(value), y2: y(value) });
-  const tick = (value) => svg("text", { x: LEFT - 6, y: y(value) + 4, "text-anchor": "end" }, formatted(line, value, step));
+  const across = (value, name) =>
+    svg("line", { class: name, x1: LEFT, x2: width - 4, y1: y(value), y2: y(value) });
+  const tick = (value) =>
+    svg(
+      "text",
+      { x: LEFT - 6, y: y(value) + 4, "text-anchor": "end" },
+      formatted(line, value, step),
+    );
   const dot = (prebin, place) =>
     prebin[line] != null &&
-    svg("circle", { class: prebin.thin ? "chibin-dot chibin-thin" : "chibin-dot", cx: x(place + 0.5), cy: y(prebin[line]), r: 2.8 });
+    svg("circle", {
+      class: prebin.thin ? "chibin-dot chibin-thin" : "chibin-dot",
+      cx: x(place + 0.5),
+      cy: y(prebin[line]),
+      r: 2.8,
+    });
   const level = ([index, [from, to]]) => {
     const bin = feature.bins[index];
     if (bin[line] == null) return null;
     const [at, text] = [y(bin[line]), formatted(line, bin[line])];
     return svg(
       "g",
-      { class: bin.overridden && line === feature.score ? "chibin-level chibin-overridden" : "chibin-level" },
+      {
+        class:
+          bin.overridden && line === feature.score
+            ? "chibin-level chibin-overridden"
+            : "chibin-level",
+      },
       svg("line", { x1: from + 2, x2: to - 2, y1: at, y2: at }),
-      text.length * LETTER < to - from + 6 && svg("text", { x: (from + to) / 2, y: at + (at < top + 20 ? 16 : -7), "text-anchor": "middle" }, text),
+      text.length * LETTER < to - from + 6 &&
+        svg(
+          "text",
+          { x: (from + to) / 2, y: at + (at < top + 20 ? 16 : -7), "text-anchor": "middle" },
+          text,
+        ),
     );
   };
   return svg(
     "g",
     { class: "chibin-marks" },
-    svg("g", { class: "chibin-axis" }, ticks.map((value) => [across(value, "chibin-grid"), tick(value)])),
+    svg(
+      "g",
+      { class: "chibin-axis" },
+      ticks.map((value) => [across(value, "chibin-grid"), tick(value)]),
+    ),
     across(feature.overall[line], "chibin-overall"),
     feature.prebins.map(dot),
     [...spans].map(level),
@@ -217,16 +296,25 @@ function splitter(feature, view, frame, pointer) {
   };
   hover(null);
   node.setAttribute("class", "chibin-ghost");
-  const area = svg("rect", {
-    class: "chibin-splitter", x: LEFT, y: top, width: right - LEFT, height: floor - top,
-    onpointermove(event) {
-      hover(edge(event));
-      const under = prebins[Math.floor((pointer(event) - LEFT) / slot)];
-      if (under) tip.textContent = described(under, view.line);
+  const area = svg(
+    "rect",
+    {
+      class: "chibin-splitter",
+      x: LEFT,
+      y: top,
+      width: right - LEFT,
+      height: floor - top,
+      onpointermove(event) {
+        hover(edge(event));
+        const under = prebins[Math.floor((pointer(event) - LEFT) / slot)];
+        if (under) tip.textContent = described(under, view.line);
+      },
+      onpointerleave: () => hover(null),
+      onclick: (event) =>
+        edge(event) != null && view.send({ do: "split", at: prebins[edge(event)].edge }),
     },
-    onpointerleave: () => hover(null),
-    onclick: (event) => edge(event) != null && view.send({ do: "split", at: prebins[edge(event)].edge }),
-  }, tip);
+    tip,
+  );
   return svg("g", {}, area, node);
 }
 
@@ -242,56 +330,92 @@ function cutHandle(feature, view, frame, pointer, { place, row, bin }) {
     node.setAttribute("aria-valuetext", prebins[now].edgeLabel);
     node.classList.toggle("chibin-moving", now !== place);
   };
-  const drop = () => now !== place && view.send({ do: "move", cut: prebins[place].edge, to: prebins[now].edge });
+  const drop = () =>
+    now !== place && view.send({ do: "move", cut: prebins[place].edge, to: prebins[now].edge });
   const remove = () => view.send({ do: "merge", indices: [bin, bin + 1] });
   const keys = {
-    ArrowLeft: () => go(now - 1), ArrowRight: () => go(now + 1), Home: () => go(first), End: () => go(last),
-    Enter: drop, Escape: () => go(place), Delete: remove, Backspace: remove,
+    ArrowLeft: () => go(now - 1),
+    ArrowRight: () => go(now + 1),
+    Home: () => go(first),
+    End: () => go(last),
+    Enter: drop,
+    Escape: () => go(place),
+    Delete: remove,
+    Backspace: remove,
   };
-  filled(node, {
-    class: "chibin-cut", role: "slider", tabindex: 0, "data-key": `handle ${bin}`, "aria-label": `Cut after bin ${bin}`,
-    "aria-valuemin": first, "aria-valuemax": last,
-    onpointerdown: (event) => node.setPointerCapture(event.pointerId),
-    onpointermove: (event) => node.hasPointerCapture(event.pointerId) && go(nearestEdge(frame, pointer(event), first, last)),
-    onpointerup: drop,
-    onpointercancel: () => go(place),
-    onblur: () => go(place),
-    onkeydown(event) {
-      if (!(event.key in keys)) return;
-      event.preventDefault();
-      keys[event.key]();
+  filled(
+    node,
+    {
+      class: "chibin-cut",
+      role: "slider",
+      tabindex: 0,
+      "data-key": `handle ${bin}`,
+      "aria-label": `Cut after bin ${bin}`,
+      "aria-valuemin": first,
+      "aria-valuemax": last,
+      onpointerdown: (event) => node.setPointerCapture(event.pointerId),
+      onpointermove: (event) =>
+        node.hasPointerCapture(event.pointerId) &&
+        go(nearestEdge(frame, pointer(event), first, last)),
+      onpointerup: drop,
+      onpointercancel: () => go(place),
+      onblur: () => go(place),
+      onkeydown(event) {
+        if (!(event.key in keys)) return;
+        event.preventDefault();
+        keys[event.key]();
+      },
     },
-  }, [...node.childNodes, svg("title", {}, "Drag, or press ← → and Enter. Delete merges the two bins.")]);
+    [
+      ...node.childNodes,
+      svg("title", {}, "Drag, or press ← → and Enter. Delete merges the two bins."),
+    ],
+  );
   go(place);
   return node;
 }
 
 function levelHandles(feature, view, { x, slot, top, floor, right }, pointer) {
   const { prebins } = feature;
-  const placeAt = (event) => Math.floor((Math.min(Math.max(pointer(event), LEFT), right - 1) - LEFT) / slot);
+  const placeAt = (event) =>
+    Math.floor((Math.min(Math.max(pointer(event), LEFT), right - 1) - LEFT) / slot);
   const handle = (prebin, place) => {
-    const node = svg("rect", { class: "chibin-column", x: x(place), y: top, width: slot, height: floor - top, "data-level": prebin.level });
-    if (prebin.level == null) return filled(node, {}, [svg("title", {}, described(prebin, view.line))]);
+    const node = svg("rect", {
+      class: "chibin-column",
+      x: x(place),
+      y: top,
+      width: slot,
+      height: floor - top,
+      "data-level": prebin.level,
+    });
+    if (prebin.level == null)
+      return filled(node, {}, [svg("title", {}, described(prebin, view.line))]);
     let dragged = false;
-    return filled(node, {
-      onpointerdown: (event) => node.setPointerCapture(event.pointerId),
-      onpointermove(event) {
-        if (!node.hasPointerCapture(event.pointerId)) return;
-        dragged ||= placeAt(event) !== place;
-        node.setAttribute("x", x(placeAt(event)));
+    return filled(
+      node,
+      {
+        onpointerdown: (event) => node.setPointerCapture(event.pointerId),
+        onpointermove(event) {
+          if (!node.hasPointerCapture(event.pointerId)) return;
+          dragged ||= placeAt(event) !== place;
+          node.setAttribute("x", x(placeAt(event)));
+        },
+        onpointerup(event) {
+          if (!node.hasPointerCapture(event.pointerId)) return;
+          const to = prebins[placeAt(event)].bin;
+          node.setAttribute("x", x(place));
+          if (to !== prebin.bin) view.send({ do: "move", level: prebin.level, to });
+          else if (!dragged) view.send({ do: "split", at: prebin.level });
+          dragged = false;
+        },
       },
-      onpointerup(event) {
-        if (!node.hasPointerCapture(event.pointerId)) return;
-        const to = prebins[placeAt(event)].bin;
-        node.setAttribute("x", x(place));
-        if (to !== prebin.bin) view.send({ do: "move", level: prebin.level, to });
-        else if (!dragged) view.send({ do: "split", at: prebin.level });
-        dragged = false;
-      },
-    }, [svg("title", {}, described(prebin, view.line))]);
+      [svg("title", {}, described(prebin, view.line))],
+    );
   };
   const border = (prebin, place) =>
-    place > 0 && prebins[place - 1].bin !== prebin.bin && svg("line", { class: "chibin-border", x1: x(place), x2: x(place), y1: top, y2: floor });
+    place > 0 &&
+    prebins[place - 1].bin !== prebin.bin &&
+    svg("line", { class: "chibin-border", x1: x(place), x2: x(place), y1: top, y2: floor });
   return svg("g", {}, prebins.map(border), prebins.map(handle));
 }
 
@@ -304,8 +428,17 @@ function drawGrid(feature, view) {
     const bin = feature.bins[index];
     const risk = (gap(bin) / widest) * (view.line === "woe" ? -1 : 1);
     const background = `color-mix(in srgb, var(${risk > 0 ? "--bad" : "--good"}) ${10 + 80 * Math.abs(risk)}%, transparent)`;
-    const attributes = { "data-bin": index, style: { background }, onclick: () => view.toggle(index) };
-    return html("td", attributes, html("small", {}, `bin ${index}`), formatted(view.line, bin[view.line]));
+    const attributes = {
+      "data-bin": index,
+      style: { background },
+      onclick: () => view.toggle(index),
+    };
+    return html(
+      "td",
+      attributes,
+      html("small", {}, `bin ${index}`),
+      formatted(view.line, bin[view.line]),
+    );
   };
   const head = (label) => html("th", { title: label }, shortened(label, 22));
   return html(

@@ -10,7 +10,9 @@ function filled(node, attributes, children) {
 }
 
 function refill(node, ...children) {
-  node.replaceChildren(...children.flat(Infinity).filter((child) => child !== false && child != null));
+  node.replaceChildren(
+    ...children.flat(Infinity).filter((child) => child !== false && child != null),
+  );
   return node;
 }
 

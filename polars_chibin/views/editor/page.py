@@ -47,7 +47,7 @@ def shown(feature: Feature, fine: Feature | None) -> dict[str, Any]:
         "name": feature.name,
         "label": printable(feature.name),
         "figures": _figures(feature),
-        "columns": [{"name": name, "title": _title(name)} for name in columns],
+        "columns": [{"name": name, "title": _heading(name, target)} for name in columns],
         "score": target.score_name,
         "overall": _marks(target, np.array(target.totals)[:, None])[0],
         "bins": _bins(feature, [[*map(_text, columns, row)] for row in table[columns].rows()]),
@@ -148,6 +148,10 @@ def _method(feature: Feature) -> dict[str, Any]:
             for each in METHODS
         },
     }
+
+
+def _heading(name: str, target: Target) -> str:
+    return printable(name) if len(target.classes) > 2 and name in target.classes else _title(name)
 
 
 def _title(name: str) -> str:

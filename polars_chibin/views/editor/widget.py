@@ -11,6 +11,7 @@ import anywidget
 import polars as pl
 import traitlets
 
+from polars_chibin.bins import edits
 from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.rule import Grid
 from polars_chibin.bins.succession import same_rows
@@ -39,7 +40,7 @@ class Editor(anywidget.AnyWidget):
     """A notebook page on which to edit bins, made by `Binning.editor`."""
 
     # A widget has one script, so the files are joined.
-    _esm = _read("elements.js", "chart.js", "editor.js")
+    _esm = _read("elements.js", "chart.js", "panels.js", "editor.js")
     _css = _read("editor.css")
 
     action: traitlets.Dict[str, Any] = traitlets.Dict().tag(sync=True)
@@ -102,20 +103,22 @@ class Editor(anywidget.AnyWidget):
                 self._versions.pop()
                 self._chosen = self._undone[-1].feature
             case {"do": "redo"} if self._undone:
-                self._run(self._undone[-1], len(self._calls))
+                self._run(self._undone[-1])
                 self._undone.pop()
             case {"do": "reason", "text": text} if self._calls:
-                self._run(self._calls[-1].with_reason(text.strip()), len(self._calls) - 1)
+                call, reason = self._calls[-1], text.strip()
+                feature = edits.with_reason(self.bins._features[call.feature], reason or None)
+                self._versions[-1] = self.bins._with(feature)
+                self._calls[-1] = call.with_reason(reason)
             case {"do": "undo" | "redo" | "reason"}:
                 pass
             case _:
-                self._run(call_of(self._feature, action), len(self._calls))
+                self._run(call_of(self._feature, action))
                 self._undone.clear()
 
-    def _run(self, call: Call, place: int) -> None:
-        """Make a call the one at this place, and the last."""
-        bins = call.run(self._versions[place], self._frame, self._options)
-        self._versions[place + 1 :], self._calls[place:] = [bins], [call]
+    def _run(self, call: Call) -> None:
+        self._versions.append(call.run(self.bins, self._frame, self._options))
+        self._calls.append(call)
         self._chosen = call.feature
 
     def _fine(self) -> Feature | None:
