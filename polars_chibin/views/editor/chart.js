@@ -81,7 +81,7 @@ function drawChart(feature, view, width) {
   const floor = top + (view.line ? PLOT_HEIGHT + 8 + BARS_HEIGHT : PLOT_HEIGHT);
   const levels = feature.shape !== "intervals";
   const upright =
-    levels && feature.prebins.some(({ label }) => Math.min(label.length, 8) * LETTER > slot);
+    levels && feature.prebins.some(({ label }) => Math.min(label.length, 12) * LETTER > slot);
   const height = floor + STRIP_HEIGHT + (upright ? 86 : 22);
   const frame = { ...layout, top, floor, width };
   const chart = svg("svg", {
