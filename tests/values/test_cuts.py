@@ -135,7 +135,20 @@ def test_the_callers_decimal_context_changes_nothing(loans, bins):
 def test_heaped_amounts_are_cut_at_the_heap_and_never_just_beside_it(dtype, right_closed, sign):
     x = np.random.default_rng(0).integers(1000, 2000, 50_000) * 10
     x[:5000] = 15_000
-    frame = with_signal(sign * x).cast({"x": dtype})
+    bad = np.random.default_rng(1).random(len(x)) < x / 100_000
+    frame = pl.DataFrame({"x": sign * x, "bad": bad}).cast({"x": dtype})
     bins = fit_x(frame, method=textbook(alpha=None, prebins=100), right_closed=right_closed)
     assert [cut for cut in bins["x"].cuts if abs(cut - sign * 15_000) <= 10] == [sign * 15_000]
+    assert_reproduces_table(bins, frame, "bad")
+
+
+@pytest.mark.parametrize("method", [cb.ChiMerge(alpha=1e-4), cb.Optimal(max_bins=2)])
+@pytest.mark.parametrize(("right_closed", "cut"), [(True, 14_999), (False, 15_001)])
+@pytest.mark.parametrize("dtype", [pl.Float32, pl.Int64, pl.Decimal(12, 2)])
+def test_a_risk_that_changes_beside_a_heap_is_still_cut_there(dtype, right_closed, cut, method):
+    rng = np.random.default_rng(0)
+    x = np.where(rng.random(50_000) < 0.3, 15_000, rng.integers(100, 3000, 50_000) * 10)
+    frame = pl.DataFrame({"x": x, "bad": rng.random(len(x)) < np.where(x > cut, 0.3, 0.1)})
+    bins = fit_x(frame := frame.cast({"x": dtype}), method=method, right_closed=right_closed)
+    assert bins["x"].cuts == [cut]
     assert_reproduces_table(bins, frame, "bad")

@@ -10,12 +10,9 @@ import numpy as np
 
 from polars_chibin.arrays import Indices, Stored, running
 from polars_chibin.dtypes import Ordered
-from polars_chibin.dtypes.decimals import digits
 from polars_chibin.methods.base import ExactQuantiles, GivenCuts, Quantiles, Resolution, Widths
 from polars_chibin.prebins.numbers import grid
 from polars_chibin.prebins.numbers.histogram import Histogram, union
-
-_NEAR = 0.99  # a value just misses another if it is more than this share of it
 
 
 class Edges(NamedTuple):
@@ -65,7 +62,7 @@ def edges_of(
 def _round_quantiles(
     histogram: Histogram, bins: int, domain: Ordered, right_closed: bool
 ) -> tuple[Indices, Indices]:
-    """Take the first grid edge past each quantile, and the sides of a value that fills a share."""
+    """Take the first grid edge past each quantile, and both sides of a value that fills a share."""
     sums = running(histogram.mass)
     share = sums[-1] / bins
     heavy = (histogram.mass >= share * (1 - grid.SLACK)).nonzero()[0]
@@ -80,36 +77,10 @@ def _round_quantiles(
     allowed[places] = allowed[sides] = allowed[common + right_closed] = allowed[-1] = True
     candidates = allowed.nonzero()[0]
     quantiles = np.arange(1, bins) * (share * (1 - grid.SLACK))
-    chosen = np.concatenate([candidates[sums[candidates].searchsorted(quantiles)], sides])
-    reach = share * (0.5 + grid.SLACK)
-    for heap in _round_heaps(histogram, heavy, domain, right_closed):
-        before = sums[chosen]
-        chosen = chosen[(before < sums[heap] - reach) | (before > sums[heap + 1] + reach)]
-    return np.concatenate([chosen, heavy + right_closed]), np.concatenate(
+    chosen = candidates[sums[candidates].searchsorted(quantiles)]
+    return np.concatenate([chosen, sides]), np.concatenate(
         [blocked, common[histogram.mixed[common]]]
     )
-
-
-def _round_heaps(
-    histogram: Histogram, heaps: Indices, domain: Ordered, right_closed: bool
-) -> list[int]:
-    """Find the heaps that only a longer number, which just misses them, could cut off.
-
-    Amounts that are heaped on 15,000 may be cut there, but nobody would cut them at 14,990.
-    """
-    if domain.dtype.is_temporal() or not len(heaps):
-        return []
-    places = heaps + (not right_closed)
-    places = places[(places > 0) & (places < len(histogram))]
-    below, above = histogram.high[places - 1], histogram.low[places]
-    low, high = below.astype(float), above.astype(float)
-    near = np.where(low > 0, low > high * _NEAR, high < low * _NEAR)
-    return [
-        place - (not right_closed)
-        for place, *gap in zip(places[near], below[near], above[near], strict=True)
-        if digits(domain.between(gap[0], gap[1], right_closed) or Decimal(0))
-        > digits(domain.restore(gap[right_closed]))
-    ]
 
 
 def _exact_quantiles(histogram: Histogram, bins: int) -> tuple[Indices, Indices]:
