@@ -102,7 +102,7 @@ def scores(samples: Mapping[str, ScoreCounts]) -> Curves:
 def _histograms(
     title: str, y_title: str, parts: list[tuple[str, ScoreCounts, Floats, str]]
 ) -> Curves:
-    """Outline histograms. The bars at the ends also hold the stray scores beyond them."""
+    """Outline histograms. Stray scores at either end are not drawn."""
     ends = [_span(counts) for _, counts, _, _ in parts]
     low, high = float(np.min(ends)), float(np.max(ends))
     unit = float(parts[0][1].scale.printed([1]).item())
@@ -110,7 +110,7 @@ def _histograms(
     edges = low - unit / 2 + width * np.arange((high - low + unit / 2) // width + 2)
     lines = []
     for name, counts, weights, colour in parts:
-        values = floats(counts.scale.printed(counts.units)).clip(low, high)
+        values = floats(counts.scale.printed(counts.units))
         shares = np.histogram(values, edges, weights=weights)[0] / weights.sum()
         lines.append(Curve(name, edges.repeat(2), np.pad(shares.repeat(2), 1), colour))
     return Curves(title, "score", y_title, lines, x_percent=False)

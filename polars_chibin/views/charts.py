@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
@@ -81,7 +82,7 @@ def feature_figure(feature: Feature, line: Line | None = None) -> Columns | Heat
     require_choice("line", line := line or lines[0], lines)
     title, table = feature.name + strength(feature, " ({})", 3), tables.table([feature])
     if isinstance(feature.rule, Grid):
-        return _heat_map(feature.rule, title, table, line if line in table else "share")
+        return _heat_map(feature, feature.rule, title, table, line if line in table else "share")
     shown, classes = in_use([table]), feature.target.classes
     colours = [GOOD, BAD] if len(classes) <= 2 else [*map(figures.distinct, range(len(classes)))]
     bars = [
@@ -189,22 +190,27 @@ def _bin_colours(bins: pl.DataFrame) -> list[str]:
     return [*figures.shades(places, ramp), *apart]
 
 
-def _heat_map(grid: Grid, title: str, table: pl.DataFrame, measure: str) -> HeatMap:
+def _heat_map(
+    feature: Feature, grid: Grid, title: str, table: pl.DataFrame, measure: str
+) -> HeatMap:
     values = floats(table[measure])
     risk, known = -values if measure == "woe" else values, np.isfinite(values)
     low, high = Panel("", [Series("", risk, INK, thin(table))], from_zero=False).limits
     ramp = figures.LOW_TO_HIGH if measure == "share" else figures.SAFE_TO_RISKY
     colours = figures.shades((np.nan_to_num(risk) - low) / (high - low), ramp)
     spell = Style.of(measure, values.tolist()).spell
-    first, second = (
-        [label for label, kind in zip(labels_of(axis), axis.kinds, strict=True) if kind != "unseen"]
-        for axis in grid.axes
+    sizes = feature.target.size(feature.sums).reshape(grid.shape)
+    down, across = (
+        np.equal(axis.kinds, "regular") | sizes.any(axis=1 - place)
+        for place, axis in enumerate(grid.axes)
     )
+    first = list(compress(labels_of(grid.first), down))
+    second = list(compress(labels_of(grid.second), across))
     return HeatMap(
         f"{title}: each cell's bin, and that bin's {_TITLES.get(measure, measure)}",
         (grid.first.column, grid.second.column),
         (first, second),
-        np.reshape(grid.bins, grid.shape)[: len(first), : len(second)].tolist(),
+        np.reshape(grid.bins, grid.shape)[down][:, across].tolist(),
         [colour if filled else "#eeeeee" for colour, filled in zip(colours, known, strict=True)],
         [
             spell(value) if filled else "no rows"

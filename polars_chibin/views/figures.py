@@ -1,11 +1,13 @@
 """What a chart shows, as data. Vega-Lite and workbooks each draw it in their own way."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from polars_chibin.arrays import Floats, Mask
+from polars_chibin.views.display import Style
 
 GOOD, BAD, INK, GREY = "#9ec1de", "#e4704f", "#22303c", "#8a949c"
 # These stay apart for those who cannot tell red from green.
@@ -45,6 +47,16 @@ class Panel(NamedTuple):
         low, high = float(min(shown, default=0)), float(max(shown, default=0))
         margin = 0.08 * (high - low or abs(high) or 1)
         return low - margin * (low != 0), high + margin
+
+    @property
+    def style(self) -> Style:
+        """Give enough decimals to tell the values apart."""
+        values = np.concatenate([each.values for each in self.series])
+        if not self.percent and (np.nan_to_num(values) % 1 == 0).all():
+            return Style(0)
+        low, high = self.limits
+        decimals = 2 - math.floor(math.log10((high - low) * (100 if self.percent else 1)))
+        return Style(max(decimals, int(self.percent)), self.percent)
 
 
 class Columns(NamedTuple):

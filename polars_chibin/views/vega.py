@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from polars_chibin.views.display import Style, printable
+from polars_chibin.views.display import printable
 from polars_chibin.views.figures import GREY, INK, Columns, Curves, Figure, HeatMap, Panel, ink_on
 
 Spec: TypeAlias = dict[str, Any]
@@ -111,8 +111,9 @@ def _bars(figure: Columns, panel: Panel, keys: list[str], x: Spec, top: float) -
         mark = {"type": "bar"}
     layers = [_layer(rows, mark, **channels, **_coloured(figure, panel))]
     if panel.series[0].labelled and len(keys) <= _MOST_LABELLED:
+        form = "{:,.0f} ({:.0%})" if len(keys) <= _MOST_LABELLED // 3 else "{:,.0f}"
         totals = [
-            {"key": key, "value": total, "label": f"{total / highs[-1].sum():.1%}"}
+            {"key": key, "value": total, "label": form.format(total, total / highs[-1].sum())}
             for key, total in zip(keys, highs[-1].tolist(), strict=True)
         ]
         text = {"type": "text", "dy": -6, "fontSize": 10, "color": "#5b6770", "aria": False}
@@ -132,7 +133,7 @@ def _line_panel(figure: Columns, panel: Panel, keys: list[str], x: Spec, bottom:
         )
     layers = []
     if panel.overall is not None:
-        label = f"all: {_style(panel).spell(panel.overall)}"
+        label = f"all: {panel.style.spell(panel.overall)}"
         overall = [{"value": panel.overall, "label": label, "text": f"{panel.title} of {label}"}]
         rule = {"type": "rule", "color": GREY, "strokeDash": [4, 3]}
         text = {"type": "text", "align": "left", "dx": 4, "color": "#5b6770", "aria": False}
@@ -140,14 +141,21 @@ def _line_panel(figure: Columns, panel: Panel, keys: list[str], x: Spec, bottom:
             _layer(overall, rule, y=y, **DESCRIBED),
             _layer(overall, text, x={"value": "width"}, y=y, text={"field": "label"}),
         ]
-    joined = [row for row in rows if row["run"] is not None]
+    # Over periods, rates of a few rows would zigzag across all the others.
+    faint = figure.axis is not None and not all(row["thin"] for row in rows)
+    joined = [
+        row | ({"value": None} if faint and row["thin"] else {})
+        for row in rows
+        if row["run"] is not None
+    ]
     detail = [{"field": "run"}, {"field": "place"}]
     line = {"type": "line", "aria": False, "strokeWidth": 1.8}
     point = {"type": "point", "filled": True, "opacity": 1, "size": 20 if figure.axis else 45}
+    fading = {"opacity": {"condition": {"test": "datum.thin", "value": 0.4}, "value": 1}}
     shape = {"field": "shape", "type": "nominal", "scale": None}
     layers += [
         _layer(joined, line, x=x, y=y, detail=detail, **colour),
-        _layer(rows, point, x=x, y=y, shape=shape, **colour, **DESCRIBED),
+        _layer(rows, point, x=x, y=y, shape=shape, **colour, **fading, **DESCRIBED),
     ]
     if len(keys) <= _MOST_LABELLED:
         labelled = [row for row in rows if panel.series[row["place"]].labelled]
@@ -158,7 +166,7 @@ def _line_panel(figure: Columns, panel: Panel, keys: list[str], x: Spec, bottom:
 
 
 def _rows(figure: Columns, panel: Panel, place: int, keys: list[str]) -> list[Spec]:
-    series, spell, rows = panel.series[place], _style(panel).spell, []
+    series, spell, rows = panel.series[place], panel.style.spell, []
     name = panel.title if series.name == panel.title else f"{panel.title}, {series.name}"
     for column in np.flatnonzero(np.isfinite(series.values)).tolist():
         value, run = float(series.values[column]), figure.runs[column]
@@ -166,19 +174,10 @@ def _rows(figure: Columns, panel: Panel, place: int, keys: list[str]) -> list[Sp
         rows.append(
             {"key": keys[column], "column": column, "run": run, "place": place, "value": value}
             | {"series": printable(series.name), "label": spell(value)}
+            | {"thin": series.thin is not None and bool(series.thin[column])}
             | {"text": printable(f"{where}: {name}: {spell(value)}")}
         )
     return rows
-
-
-def _style(panel: Panel) -> Style:
-    """Give enough decimals to tell the values apart."""
-    values = np.concatenate([each.values for each in panel.series])
-    if not panel.percent and (np.nan_to_num(values) % 1 == 0).all():
-        return Style(0)
-    low, high = panel.limits
-    decimals = 2 - math.floor(math.log10((high - low) * (100 if panel.percent else 1)))
-    return Style(max(decimals, int(panel.percent)), panel.percent)
 
 
 def _axis(panel: Panel, domain: Sequence[float], span: Sequence[float], grid: bool) -> Spec:
@@ -221,7 +220,7 @@ def _curves(figure: Curves) -> Spec:
     colour["legend"] |= {"symbolType": "stroke", "symbolStrokeWidth": 3}
     layers = []
     if figure.diagonal:
-        top = max(float(np.max([each.x, each.y], initial=0)) for each in figure.curves)
+        top = max(round(float(np.max([each.x, each.y])), 6) for each in figure.curves)
         line = {"type": "line", "color": GREY, "strokeDash": [4, 3], "strokeWidth": 1}
         layers.append(
             _layer([{"x": 0, "y": 0}, {"x": top, "y": top}], line | {"aria": False}, x=x, y=y)
@@ -229,7 +228,13 @@ def _curves(figure: Curves) -> Spec:
     for each in figure.curves:
         name = printable(each.name)
         rows = [
-            {"x": a, "y": b, "place": place, "series": name, "text": f"{name}: {a:g}, {b:.2%}"}
+            {
+                "x": round(a, 6),
+                "y": round(b, 6),
+                "place": place,
+                "series": name,
+                "text": f"{name}: {a:g}, {b:.2%}",
+            }
             for place, (a, b) in enumerate(zip(each.x.tolist(), each.y.tolist(), strict=True))
         ]
         line = {"type": "line", "point": each.dotted, "strokeWidth": 1.8}

@@ -111,3 +111,59 @@ def test_html_is_not_written_under_another_format_s_name(bins, tmp_path):
     with pytest.raises(ValueError, match=r"\.html"):
         bins.report(tmp_path / "bins.pdf")
     assert not list(tmp_path.iterdir())
+
+
+def texts(chart):
+    return Page(vl_convert.vegalite_to_svg(chart.to_dict())).texts
+
+
+def test_a_chart_writes_its_values_and_leaves_out_empty_bins(bins, loans):
+    shown = texts(bins["region"].plot())
+    assert f"all: {loans['bad'].mean():.1%}" in shown
+    assert f"{loans.filter(region='islands')['bad'].mean():.1%}" in shown
+    assert not {"missing", "unseen"} & set(shown)
+
+
+def test_labels_are_level_and_whole():
+    levels = [f"a rather long name of level {letter}" for letter in "abcd"]
+    frame = rows_of(*zip(levels, (90, 90, 30, 30), (10, 10, 70, 70), strict=True))
+    chart = frame.chibin.fit("x", target="bad")["x"].plot()
+    assert ", ".join(levels[:2]) in " ".join(texts(chart))
+    angles = re.findall(r"rotate\((.*?)\)", vl_convert.vegalite_to_svg(chart.to_dict()))
+    assert angles == ["-90", "-90"]  # the titles of the two axes
+
+
+def test_one_stray_row_does_not_stretch_the_axis():
+    frame = rows_of((1, 980, 20), (2, 950, 50), (None, 0, 1))
+    shown = texts(frame.chibin.fit("x", target="bad")["x"].plot())
+    assert "100.00%" in shown
+    assert max(int(text[:-1]) for text in shown if re.fullmatch(r"\d+%", text)) <= 5
+
+
+@pytest.mark.parametrize("name", ["age", "utilization"])
+def test_drift_colours_run_from_blue_for_safe_to_red_for_risky(bins, later, name):
+    svg = vl_convert.vegalite_to_svg(bins[name].plot_stability(later, by="month").to_dict())
+    fills = dict(re.findall(r'"2024-01: share, (.*?): [^>]*? fill="#(\w+)"', svg))
+    labels = bins[name].table().filter(kind="regular").sort("bad_rate")["bin"]
+    (red, green, blue), *_, riskiest = (bytes.fromhex(fills[label]) for label in labels)
+    assert blue > green > red
+    assert riskiest[0] > 3 * max(riskiest[1:])
+
+
+def test_a_crossed_feature_is_a_heat_map(bins, loans):
+    crossed = bins.cross(loans, "age", "housing").select("age*housing")
+    cells = loans.select("bad", *bins.select(["age", "housing"]).cut(), i=crossed.index()[0])
+    cells = cells.select("age_bin", "housing_bin", "i", pl.mean("bad").over("i")).unique()
+    expected = {f"{a} &amp; {b}: bin {i}, {rate:.2%}" for a, b, i, rate in cells.rows()}
+    assert expected <= set(marks(crossed["age*housing"].plot()))
+
+
+def test_printed_tables_group_thousands_and_fit_the_screen(loans):
+    frame = loans.with_columns(
+        code=pl.format("branch number {}", pl.col("age")), noise=pl.int_range(pl.len()) % 7
+    )
+    bins = frame.chibin.fit(["code", "noise", "income"], target="bad")
+    for shown in (bins, bins["code"], bins.scorecard([-1, -1, -1], 0)):
+        assert max(map(len, repr(shown).splitlines())) <= 115
+    assert "one bin: no split" in repr(bins)
+    assert f" {loans['income'].null_count():,} " in repr(bins["income"])

@@ -1,7 +1,7 @@
 """The traffic lights.
 
-A light turns when a figure is past its limit and also more than noise. Where a sample has many
-tests of one kind, such as one for each month, their p-values are multiplied by their number.
+A light turns when a figure is past its limit and also more than noise. Each p-value is first
+multiplied by the number of checks, periods and features, since any of them may raise an alarm.
 """
 
 import math

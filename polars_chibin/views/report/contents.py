@@ -1,13 +1,14 @@
 """What a report says, in order."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from importlib.metadata import version
 from typing import Any
 
 import polars as pl
 
-from polars_chibin.bins import tables
+from polars_chibin.bins import edits, tables
 from polars_chibin.bins.feature import Feature, Outcome
 from polars_chibin.export.cards import Card
 from polars_chibin.scorecard import records
@@ -74,6 +75,8 @@ def _overview(features: Features, card: Card | None, samples: Samples) -> Sectio
         "Target of the samples": samples.target,
         "Weights": _distinct(map(_weights, outcomes)),
         "Features": f"{len(features):,}",
+        "Binned by": _methods(features),
+        "Edits by hand": f"{sum(len(each.edits) for each in features.values()):,}",
         "Followed by": samples.by,
     }
     if card:
@@ -166,6 +169,15 @@ def _weights(outcome: Outcome) -> str:
     return f"{outcome.weight_column or 'an expression'}, as {kind}"
 
 
+def _methods(features: Features) -> str | None:
+    """Name the commonest method. Each feature's section has its own."""
+    methods = Counter(each.method for each in features.values())
+    if len(methods) < 2:
+        return next(iter(methods), None)
+    method, count = methods.most_common(1)[0]
+    return f"{method or 'A method not on record'}, for {count:,} of the features"
+
+
 def _distinct(texts: Iterable[str]) -> str:
     return "; ".join(dict.fromkeys(texts))
 
@@ -222,4 +234,5 @@ def _features(features: Features, summary: pl.DataFrame) -> Section:
 
 
 def _edits(features: Features) -> Section:
-    return Section("Edits", ["No bins were edited."])
+    table = edits.table(features.values())
+    return Section("Edits", [Table.of(table) if table.height else "No edits are on record."])

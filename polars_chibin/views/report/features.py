@@ -44,6 +44,7 @@ def section(
     titles = {name: name for name in feature.target.classes if name in fitted}  # the user's labels
     columns = [Column.of(each.name, each.to_list(), titles.get(each.name)) for each in fitted]
     blocks += [Table(filled(columns), "As fitted", total=True)]
+    blocks += [f"Binned by {feature.method}."] if feature.method else []
     blocks += [f"Note: {note}" for note in all_notes(feature)]
     if judged:
         rows = [row for each in judged for row in _stability(feature, card, each, False)]

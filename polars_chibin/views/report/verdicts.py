@@ -42,8 +42,7 @@ class Lights:
 
     def __init__(self, counts: Counts, baseline: Baseline) -> None:
         groups = counts.bins.sums.shape[1]
-        # The verdict counts the periods in which any check turns, so these are all one family.
-        tests = groups * len(_TITLES) if counts.bins.keys.width else 1
+        tests = groups * len(_TITLES)  # a reader sees whether any of them turns
         scores = counts.scores and checks.score_lights(counts.scores, baseline, tests)
         self.scores = scores or [{}] * groups
         self.drift = checks.drift_lights(counts.bins, baseline.bins, tests)
@@ -94,7 +93,7 @@ def verdict(judged: Sequence[Judged], by: str | None, baseline: str, rate: str) 
     cells = rows_to_columns([each.row() for each in judged])
     columns = _columns(cells, {"periods": f"periods flagged, by {by}"})
     limits = [row for name, row in _limits(baseline).items() if any(cells.get(name, ()))]
-    titles = ("check", "what it is", Level.WATCH.word, Level.ACT.word)
+    titles = ("check", f"{Level.WATCH.word} from", f"{Level.ACT.word} from", "what it is")
     table = Table(
         [Column(*each) for each in zip(titles, zip(*limits, strict=True), strict=True)], "Limits"
     )
@@ -106,8 +105,7 @@ def periods(judged: Sequence[Judged], by: str, sizes: Mapping[str, list[Any]]) -
     """Lay out each period's figures, which `sizes` has, and its lights."""
     lights = [row for each in judged if each.by_period for row in each.by_period.rows]
     cells = {**sizes, **rows_to_columns(lights)}
-    shown = {name: each for name, each in cells.items() if name != "rows" or "count" not in cells}
-    blocks: list[Block] = [*_trends(by, cells), Table(_columns(shown, {"period": by}))]
+    blocks: list[Block] = [*_trends(by, cells), Table(_columns(cells, {"period": by}))]
     return Section("Periods", blocks)
 
 
@@ -135,29 +133,20 @@ def _columns(cells: Mapping[str, list[Any]], titles: Mapping[str, str]) -> list[
 
 
 def _limits(baseline: str) -> dict[str, tuple[str, ...]]:
-    psi = [f"{limit:.2f} or more" for limit in PSI]
+    """Give each check's name, its two limits, and what it measures."""
+    fall, gap = [f"{each:.0%}" for each in FALL], [f"±{each:.0%}" for each in GAP]
+    psi, index = [f"{each:.2f}" for each in PSI], "The population stability index over"
     return {
-        "fall": (
-            "fall in Gini",
-            f"The share of the Gini of {baseline} that is lost",
-            *(f"{limit:.0%} or more" for limit in FALL),
-        ),
-        "gap": (
-            "calibration gap",
-            "How far the bad rate is above the predicted one, as a share of it",
-            *(f"{limit:.0%} either way" for limit in GAP),
-        ),
-        "psi": (
-            "score PSI",
-            f"The population stability index over the deciles of {baseline}",
-            *psi,
-        ),
-        "drift": ("feature PSI", "The population stability index over a feature's bins", *psi),
+        "fall": ("fall in Gini", *fall, f"The share of the Gini of {baseline} that is lost"),
+        "gap": ("calibration gap", *gap, "The bad rate over the predicted one, less 1"),
+        "psi": ("score PSI", *psi, f"{index} the deciles of {baseline}"),
+        "drift": ("feature PSI", *psi, f"{index} a feature's bins, against the fit"),
         "reversals": (
             "reversal",
-            "A feature's riskier bins did better than its safer ones, in a sample or a period",
-            "reversed, and clearly weaker than in the fit",
-            "reversed beyond noise",
+            "clear loss",
+            "clear reversal",
+            "A feature's riskier bins did better than its safer ones. It is a clear loss if it "
+            "is weaker than in the fit beyond noise",
         ),
     }
 

@@ -3,8 +3,9 @@
 import math
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -54,11 +55,10 @@ class _Writer:
             elif isinstance(block, HeatMap):
                 row = self.heat_map(sheet, row, block)
             else:
-                chart = self.curves(block) if isinstance(block, Curves) else self.columns(block)
-                chart.set_title({"name": self.text(block.title), "name_font": {"size": 11}})
-                chart.set_size({"width": 820, "height": _CHART_ROWS * _ROW_PIXELS})
-                sheet.insert_chart(row, 0, chart, {"description": printable(block.title)})
-                row += _CHART_ROWS
+                for chart in self.charts(block):
+                    chart.set_size({"width": 820, "height": _CHART_ROWS * _ROW_PIXELS - 4})
+                    sheet.insert_chart(row, 0, chart, {"description": printable(block.title)})
+                    row += _CHART_ROWS
             row += 1
 
     def cell(self, sheet: Any, row: int, column: int, value: Any, **style: Any) -> None:
@@ -90,10 +90,9 @@ class _Writer:
         for number, cells in enumerate(rows):
             heights = [_ROW_POINTS]
             for place, (column, cell) in enumerate(zip(columns, cells, strict=True)):
-                style: dict[str, Any] = {
-                    "text_wrap": True,
-                    "indent": int(place > 0 and not column.style),
-                }
+                wraps = not _spills(columns, place)
+                style: dict[str, Any] = {"text_wrap": wraps, "align": "left"}
+                style["indent"] = int(place > 0 and not column.style)
                 if column.style:
                     style |= {"align": "right", "num_format": _number_format(column.style)}
                 if number == 0:
@@ -103,7 +102,7 @@ class _Writer:
                 if isinstance(cell, Light):
                     (ink, fill), cell = cell.level.colours, cell.level.word
                     style |= {"bold": True, "font_color": ink, "bg_color": fill}
-                if isinstance(cell, str):
+                if wraps and isinstance(cell, str):
                     heights.append(_height(cell, widths[place]))
                 self.cell(sheet, row + number, place, cell, **style)
             sheet.set_row(row + number, max(heights))
@@ -125,76 +124,59 @@ class _Writer:
                 self.cell(sheet, down, place, index, align="center", **style)
         return row + 3 + len(figure.bins)
 
+    def charts(self, figure: Columns | Curves) -> list[Any]:
+        if isinstance(figure, Curves):
+            return [self.curves(figure)]
+        if figure.axis and figure.lines and figure.bars and len(figure.bars.series) > 1:
+            # Every bin's line over every bin's bar could not be read.
+            return [*map(self.columns, (figure._replace(bars=None), figure._replace(lines=None)))]
+        return [self.columns(figure)]
+
     def columns(self, figure: Columns) -> Any:
         several = figure.axis is not None and len(set(figure.runs)) > 1
         pairs = zip(figure.runs, figure.labels, strict=True)
-        self.text(figure.title, bold=True)
-        labels = self.series("", [f"{run} {label}" if several else label for run, label in pairs])
-        first = None
+        names = [f"{run} {label}" if several else label for run, label in pairs]
+        title, labels = self.text(figure.title, bold=True), self.series("", names)["values"]
+        charts: list[Any] = []
+        entries = []
         for panel, kind in ((figure.bars, "column"), (figure.lines, "line")):
             if panel is None:
                 continue
-            chart = self.book.add_chart(
-                {"type": kind} | ({"subtype": "stacked"} if panel.stacked else {})
-            )
-            for options in (self.lines if kind == "line" else self.bars)(figure, panel):
-                chart.add_series(options | {"categories": labels["values"], "y2_axis": bool(first)})
+            stacking = {"subtype": "stacked"} if panel.stacked else {}
+            chart = self.book.add_chart({"type": kind} | stacking)
+            for name, values, look in (_lines if kind == "line" else _bars)(figure, panel):
+                entries.append(name if name == panel.title else f"{panel.title}: {name}")
+                where = {"categories": labels, "y2_axis": bool(charts)}
+                chart.add_series(self.series(entries[-1], values) | look | where)
             axis = _axis(panel.title, panel.percent) | {"major_gridlines": {"visible": False}}
             if kind == "line":
-                axis["min"], axis["max"] = panel.limits
-            if first is None:
-                first = chart
-                chart.set_y_axis(axis)
-                chart.set_x_axis(
-                    {"label_position": "low"}
-                    | ({} if figure.axis else {"num_font": {"rotation": 360}})
-                )
-                chart.set_legend({"position": "bottom"})
-            else:
-                chart.set_y2_axis(axis)
-                first.combine(chart)
+                axis |= _span(*panel.limits)
+            elif panel.percent and panel.stacked:
+                axis["max"] = 1
+            (chart.set_y2_axis if charts else chart.set_y_axis)(axis)
+            charts.append(chart)
+        first, *others = charts
+        for chart in others:
+            first.combine(chart)
+        first.set_x_axis({"label_position": "low"})
+        repeated = [place for place, name in enumerate(entries) if name in entries[:place]]
+        first.set_legend({"position": "bottom", "delete_series": repeated})
+        first.set_title({"name": title, "name_font": {"size": 11}})
         return first
-
-    def bars(self, figure: Columns, panel: Panel) -> list[dict[str, Any]]:
-        pale = 55 if figure.lines else 0  # so that lines of the same colour show
-        return [
-            self.series(_name(panel, each.name), each.values)
-            | {"fill": {"color": each.colour, "transparency": pale}, "gap": 40}
-            for each in panel.series
-        ]
-
-    def lines(self, figure: Columns, panel: Panel) -> list[dict[str, Any]]:
-        found = []
-        for each in panel.series:
-            options = self.series(_name(panel, each.name), each.values) | _line(each.colour, True)
-            if each.labelled:
-                form = "0.0%" if panel.percent else "#,##0.00"
-                options["data_labels"] = {"value": True, "position": "above", "num_format": form}
-            found.append(options)
-        if panel.overall is not None:
-            level = self.series(_name(panel, "all"), [panel.overall] * len(figure.labels))
-            found.append(level | _DASHED)
-        return found
 
     def curves(self, figure: Curves) -> Any:
         chart = self.book.add_chart({"type": "scatter", "subtype": "straight_with_markers"})
-        self.text(figure.title, bold=True)
+        chart.set_title({"name": self.text(figure.title, bold=True), "name_font": {"size": 11}})
         for each in figure.curves:
-            x = self.series(figure.x_title, each.x)["values"]
-            chart.add_series(
-                self.series(each.name, each.y) | {"categories": x} | _line(each.colour, each.dotted)
-            )
-        x_axis = _axis(figure.x_title, figure.x_percent)
-        ends = [
-            function(np.concatenate([each.x for each in figure.curves])) for function in (min, max)
-        ]
+            x = {"categories": self.series(figure.x_title, each.x)["values"]}
+            chart.add_series(self.series(each.name, each.y) | x | _line(each.colour, each.dotted))
+        x, y = np.hstack([[each.x, each.y] for each in figure.curves]).round(9)
         if figure.diagonal:
-            equal = self.series("equal", [0, ends[1]])
+            equal = self.series("equal", [0, x.max()])
             chart.add_series(equal | {"categories": equal["values"]} | _DASHED)
-        if not figure.x_percent:
-            x_axis |= {"min": math.floor(ends[0]), "max": math.ceil(ends[1])}
-        chart.set_x_axis(x_axis)
-        chart.set_y_axis(_axis(figure.y_title, True))
+        start = 0 if figure.x_percent else x.min()
+        chart.set_x_axis(_axis(figure.x_title, figure.x_percent) | _span(start, x.max()))
+        chart.set_y_axis(_axis(figure.y_title, True) | _span(0, y.max()))
         return chart
 
     def text(self, text: str, **style: Any) -> list[Any]:
@@ -213,6 +195,24 @@ class _Writer:
 _DASHED = {"line": {"color": GREY, "width": 1, "dash_type": "dash"}, "marker": {"type": "none"}}
 
 
+def _bars(figure: Columns, panel: Panel) -> Iterator[tuple[str, Any, dict[str, Any]]]:
+    pale = 55 if figure.lines else 0  # so that lines of the same colour show
+    for each in panel.series:
+        fill = {"color": each.colour, "transparency": pale}
+        yield each.name, each.values, {"fill": fill, "gap": 40}
+
+
+def _lines(figure: Columns, panel: Panel) -> Iterator[tuple[str, Any, dict[str, Any]]]:
+    """Make a series for each run, since Excel joins all the points of one."""
+    labels = {"value": True, "position": "above", "num_format": _number_format(panel.style)}
+    for each, run in product(panel.series, dict.fromkeys(figure.runs)):
+        look = _line(each.colour, True) | ({"line": {"none": True}} if run is None else {})
+        values = np.where([own == run for own in figure.runs], each.values, np.nan)
+        yield each.name, values, look | ({"data_labels": labels} if each.labelled else {})
+    if panel.overall is not None:
+        yield "all", [panel.overall] * len(figure.labels), _DASHED
+
+
 def _line(colour: str, dotted: bool) -> dict[str, Any]:
     dot = {"type": "circle", "size": 5, "fill": {"color": colour}, "border": {"color": colour}}
     return {"line": {"color": colour, "width": 1.75}, "marker": dot if dotted else {"type": "none"}}
@@ -224,8 +224,14 @@ def _axis(title: str, percent: bool) -> dict[str, Any]:
     return axis | ({"num_format": "0.0%"} if percent else {})
 
 
-def _name(panel: Panel, series: str) -> str:
-    return series if series == panel.title else f"{panel.title}: {series}"
+def _span(low: float, high: float) -> dict[str, float]:
+    """Widen an axis to round ends. Excel counts its ticks from the lower one."""
+    span = float(high - low) or 1
+    power = 10.0 ** math.floor(math.log10(span / 6))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor * 6 >= span)
+    first = math.floor(low / step + 1e-9)
+    last = max(math.ceil(high / step - 1e-9), first + 1)
+    return {"min": first * step, "max": last * step, "major_unit": step}
 
 
 def _number_format(style: Style) -> str:
@@ -245,10 +251,17 @@ def _apart(table: Table) -> list[Column]:
     return columns
 
 
+def _spills(columns: Sequence[Column], place: int) -> bool:
+    """Tell whether text runs on to the right, and need not widen a column that tables share."""
+    return place == len(columns) - 1 and not columns[place].style
+
+
 def _widths(blocks: Sequence[Block]) -> list[int]:
     widths = [_NARROWEST] * math.ceil(_PARAGRAPH / _NARROWEST)
     for table in (block for block in blocks if isinstance(block, Table)):
-        for place, column in enumerate(_apart(table)):
+        for place, column in enumerate(columns := _apart(table)):
+            if _spills(columns, place):
+                continue
             numbers = (cell for cell in column.cells if column.style and cell is not None)
             texts = [*column.title.split(), *(c for c in column.cells if isinstance(c, str))]
             texts += [column.style.spell(cell) for cell in numbers] if column.style else []
