@@ -86,11 +86,18 @@ def scan_bins(
     features: Mapping[str, Feature], source: Source, plan: Plan, more: Sequence[Input] = ()
 ) -> Any:
     """Accumulate each feature's bin index. Unseen levels count even where scoring refuses them."""
+    return scan_bins_together(features, source, [plan], more)[0]
+
+
+def scan_bins_together(
+    features: Mapping[str, Feature], source: Source, plans: Sequence[Plan], more: Sequence[Input]
+) -> list[Any]:
+    """Do the same for several plans, in one pass."""
     if not features:
         raise ChibinError("there are no features")
     indices = [Lookup.of_index(feature.rule).on() for feature in features.values()]
     rules = [feature.rule for feature in features.values()]
-    return scan(source, [*indices, *more], [plan], partial(check_columns, rules))[0]
+    return scan(source, [*indices, *more], plans, partial(check_columns, rules))
 
 
 def unlabelled_rows(features: Mapping[str, Feature], source: Source) -> dict[str, Floats]:
@@ -143,13 +150,23 @@ def _labels(found: Groups) -> list[Label]:
 
 
 def count(features: Mapping[str, Feature], source: Source, event: Label, by: By) -> Evaluation:
-    whole = source.inspect()[1]
+    source.inspect()
     source = recall.with_fitted_kind(recall.outcomes(features), source).prepared()
     source.inspect()
     keys = keys_of(by, source.schema)
-    sizes = [len(feature.rule.kinds) for feature in features.values()]
-    found = scan_bins(features, source, partial(BinSums, sizes), [*keys.values()]).result()
+    found = scan_bins(features, source, bin_sums(features), [*keys.values()]).result()
+    return arranged(features, source, event, [*keys], found)
 
+
+def bin_sums(features: Mapping[str, Feature]) -> Plan:
+    return partial(BinSums, [len(feature.rule.kinds) for feature in features.values()])
+
+
+def arranged(
+    features: Mapping[str, Feature], source: Source, event: Label, keys: list[str], found: Groups
+) -> Evaluation:
+    """Sort the result of `bin_sums` into classes, and into the groups of `keys`."""
+    whole, first = source.inspect()[1], len(next(iter(features.values())).rule.kinds)
     target: Target = NoTarget()
     classes = np.zeros(len(found.sums), dtype=np.intp)
     if source.target is not None:
@@ -159,12 +176,12 @@ def count(features: Mapping[str, Feature], source: Source, event: Label, by: By)
     elif event is not None:
         raise TypeError("event needs a target")
 
-    table, groups = in_groups(found.keys[:, : len(keys)], [*keys], len(classes))
+    table, groups = in_groups(found.keys[:, : len(keys)], keys, len(classes))
     sums = np.zeros((len(target.classes) + 1, groups.max() + 1, *found.sums.shape[1:]))
     np.add.at(sums, (classes, groups), found.sums)
     sums = np.moveaxis(sums, 2, 0)  # statistic, class, group, bin
     labelled = sums[:, :-1].reshape(-1, *sums.shape[2:])
-    unlabelled = found.sums[classes < 0, _rows_place(source.weighting), : sizes[0]].sum()
+    unlabelled = found.sums[classes < 0, _rows_place(source.weighting), :first].sum()
     target = replace(target, weighting=source.weighting)
     return Evaluation(features, table, target, labelled, sums.sum(axis=1), whole, unlabelled)
 

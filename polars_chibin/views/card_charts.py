@@ -9,11 +9,12 @@ from polars_chibin.arrays import Floats
 from polars_chibin.errors import ChibinError
 from polars_chibin.validation.scores import Distribution, ScoreCounts
 from polars_chibin.views import vega
-from polars_chibin.views.charts import floats, thin
+from polars_chibin.views.charts import floats
 from polars_chibin.views.figures import BAD, DISTINCT, INK, Curve, Curves, distinct
 
-_MOST_POINTS, _BARS = 200, 25
+_MOST_POINTS, _BARS = 200, (8, 25)
 _STRAY = 0.001  # the share of the rows, at either end, that may not stretch an axis of scores
+_STRAY_BAND = 0.005  # a band with less than this share of the rows is not drawn
 _CLASSES = {"good": DISTINCT[0], "bad": BAD}
 
 
@@ -50,10 +51,11 @@ def calibration(samples: Mapping[str, ScoreCounts], baseline: Distribution | Non
     for place, (name, counts) in enumerate(samples.items()):
         if ranks(counts):
             bands = counts.gains(baseline, 10).drop_nulls("bad_rate")
-            if (counts.sums[0] == counts.sums[2]).all() and not thin(bands).all():
-                bands = bands.filter(~thin(bands))
+            bands = bands.filter(
+                pl.col("good") + pl.col("bad") >= _STRAY_BAND * counts.sums[0, :2].sum()
+            )
             predicted, rate = counts.performance(None).select("predicted", "bad_rate").row(0)
-            label = _about(name, f"{predicted:.1%} predicted, {rate:.1%} bad")
+            label = _about(name, f"Predicted {predicted:.1%}, actual {rate:.1%}")
             x, y = floats(bands["predicted"]), floats(bands["bad_rate"])
             lines.append(Curve(label, x, y, distinct(place), dotted=True))
     return Curves("Calibration", "predicted in each band", "bad rate", lines, diagonal=True)
@@ -106,7 +108,9 @@ def _histograms(
     ends = [_span(counts) for _, counts, _, _ in parts]
     low, high = float(np.min(ends)), float(np.max(ends))
     unit = float(parts[0][1].scale.printed([1]).item())
-    width = max(np.ceil((high - low) / unit / _BARS), 1) * unit  # as many scores in each bar
+    rows = min(counts.sums[2].sum() for _, counts, _, _ in parts)
+    bars = np.clip(np.sqrt(rows) / 2, *_BARS)
+    width = max(np.ceil((high - low) / unit / bars), 1) * unit  # as many scores in each bar
     edges = low - unit / 2 + width * np.arange((high - low + unit / 2) // width + 2)
     lines = []
     for name, counts, weights, colour in parts:

@@ -186,6 +186,8 @@ def _bin_colours(bins: pl.DataFrame) -> list[str]:
         risk = -regular["fitted_woe"] if "fitted_woe" in bins else regular["fitted_mean"]
         ramp = figures.SAFE_TO_RISKY
     places = (floats(risk.rank("ordinal")) - 1) / max(len(risk) - 1, 1)
+    if len(risk) <= len(ramp):  # the ramp's own colours are the easiest to tell apart
+        places = np.rint(places * (len(ramp) - 1)) / (len(ramp) - 1)
     apart = (_APART[place % len(_APART)] for place in range(bins.height - regular.height))
     return [*figures.shades(places, ramp), *apart]
 

@@ -158,6 +158,14 @@ def test_a_crossed_feature_is_a_heat_map(bins, loans):
     assert expected <= set(marks(crossed["age*housing"].plot()))
 
 
+@pytest.mark.parametrize("target", ["bad", cb.Continuous("amount")])
+def test_a_printed_feature_ends_with_its_total(loans, target):
+    last = repr(loans.chibin.fit("income", target=target)["income"]).split("total")[1].split()
+    assert last[:2] == ["20,000", "100.00%"]
+    mean = f"{loans['bad'].mean():.2%}" if target == "bad" else f"{loans['amount'].mean():,.2f}"
+    assert mean in last
+
+
 def test_printed_tables_group_thousands_and_fit_the_screen(loans):
     frame = loans.with_columns(
         code=pl.format("branch number {}", pl.col("age")), noise=pl.int_range(pl.len()) % 7

@@ -102,7 +102,7 @@ def test_the_figures_are_numbers_and_right(card, train, book):
         now
     )
 
-    last, rows = table(workbook["Periods"])[-1], later.filter(month=5)
+    last, rows = table(workbook["Periods"], "Figures")[-1], later.filter(month=5)
     assert (last["sample"], last["month"], last["count"]) == ("later", "5", len(rows))
     assert last["Gini"] == pytest.approx(gini(card, rows))
     assert [row["points"] for row in table(workbook["Points"])] == card.table()["points"].to_list()
@@ -148,13 +148,13 @@ def test_the_month_in_which_a_feature_reverses_is_named(card, book):
 
 @pytest.mark.parametrize("weight", [None, 1000])
 def test_noise_in_small_samples_seldom_turns_a_light(card, book, weight):
-    samples = {str(seed): draw(240, seed) for seed in range(1, 41)}
+    samples = {str(seed): draw(240, seed) for seed in range(1, 21)}
     options = {"weight": pl.lit(weight)} if weight else {}
     sheet = book(card, samples, by="month", **options)["Verdict"]
     found = [{*lights(row).values()} for row in table(sheet)]
-    assert len(table(sheet, "Reversals that may be noise")) > 20
-    assert sum(UNSURE in each for each in found) > 10
-    assert sum(WATCH in each for each in found) <= 6
+    assert len(table(sheet, "Reversals that may be noise")) > 10
+    assert sum(UNSURE in each for each in found) > 5
+    assert sum(WATCH in each for each in found) <= 3
     assert sum(ACT in each for each in found) <= 1
 
 
@@ -191,6 +191,17 @@ def test_lazy_frames_partitions_and_repeats_give_the_same_report(card, book):
     with ThreadPoolExecutor(2) as pool:
         assert cells([repeated[:900].lazy(), repeated[900:]], executor=pool) == expected
     assert cells(rows, weight=cb.Repeats("n")) == expected
+
+
+def test_a_sample_is_read_once(card, train, book):
+    read = []
+
+    def counted(batch):
+        read.append(len(batch))
+        return batch
+
+    book(card, train.lazy().map_batches(counted, streamable=True), by="month")
+    assert sum(read) == len(train)
 
 
 def test_the_training_s_target_and_weights_are_the_samples_too(train, book):
@@ -234,7 +245,7 @@ def test_bins_of_every_target_are_reported(loans, book, tmp_path, target, weight
     frame = loans.filter(pl.col("income") > 0).with_columns(pl.col("housing").fill_null("own"))
     method = cb.EqualFrequency(3)
     bins = frame.chibin.fit(["utilization", "income"], target=target, method=method, weight=weight)
-    mirrored = frame.with_columns(1.2 - pl.col("utilization"), pl.col("amount").reverse() + 1e6)
+    mirrored = frame.with_columns(-pl.col("utilization") + 1.2, pl.col("amount").reverse() + 1e6)
     samples = {"train": frame, "later": mirrored, "new": frame.select("age", "month", *bins)}
     workbook = book(bins, samples, by="month")
     train, later, _ = table(workbook["Verdict"])

@@ -26,7 +26,7 @@ class Limits(NamedTuple):
 
 
 FALL, GAP, PSI, CHANCE = Limits(0.1, 0.2), Limits(0.1, 0.25), Limits(0.1, 0.25), Limits(0.05, 0.01)
-FEWEST = 10  # goods, and bads, that a test of Gini or of calibration needs
+FEWEST = 10  # that a test needs: goods and bads, or for a reversal the rows on each side
 
 
 class Baseline(NamedTuple):
@@ -177,6 +177,8 @@ def _reversal(feature: Feature, kind: Target, sums: Floats, tests: int) -> Rever
     high, low = target.means(now, target.scores(now)).tolist()
     if high >= low:
         return Reversal(Level.OK, high, low)
+    if np.sum(target.rows(now), axis=0).min() < FEWEST:
+        return Reversal(Level.UNSURE, high, low)
     z = math.sqrt(max(target.deviance(now), 0))
     p_value = tests * _above(z)
     # Had the fit held, z would be that of its own rows, scaled to what these rows can tell.

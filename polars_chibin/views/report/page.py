@@ -16,7 +16,7 @@ body { font: 14px/1.45 system-ui, Helvetica, Arial, sans-serif; color: #22303c; 
        margin: 2em auto; padding: 0 1em; }
 h1, h2, h3, p, caption, nav { overflow-wrap: anywhere; }
 h2 { border-bottom: 2px solid #22303c; margin: 1.6em 0 .5em; }
-h2, caption { break-after: avoid; }
+h2, h2 + p, caption { break-after: avoid; }
 p { margin: .6em 0; }
 a { color: #1d5f94; text-decoration: none; }
 nav a { margin-right: 1.2em; white-space: nowrap; }

@@ -1,4 +1,4 @@
-"""Counting a report's samples."""
+"""Counting a report's samples, in one pass over each."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -104,8 +104,7 @@ def _read(
     event = None if source.target is None else event
     key = None if by is None else expression(by).alias("period")
     if card:
-        scores = checking.count_scores(card[0], fitted, source, event, key)
-        bins = samples.count(counted, recall.with_fitted_weights(fitted, source), event, key)
+        bins, scores = checking.count_bins_and_scores(card[0], counted, source, event, key)
     else:
         scores, bins = None, samples.evaluate(features, source, event, key)
     counts = Counts(replace(bins, features=features), scores)

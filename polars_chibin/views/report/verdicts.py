@@ -104,9 +104,10 @@ def verdict(judged: Sequence[Judged], by: str | None, baseline: str, rate: str) 
 def periods(judged: Sequence[Judged], by: str, sizes: Mapping[str, list[Any]]) -> Section:
     """Lay out each period's figures, which `sizes` has, and its lights."""
     lights = [row for each in judged if each.by_period for row in each.by_period.rows]
-    cells = {**sizes, **rows_to_columns(lights)}
-    blocks: list[Block] = [*_trends(by, cells), Table(_columns(cells, {"period": by}))]
-    return Section("Periods", blocks)
+    keys = {name: sizes[name] for name in ("sample", "period")}
+    judgements = Table(_columns(keys | rows_to_columns(lights), {"period": by}), "Lights")
+    figures = Table(_columns(sizes, {"period": by}), "Figures")
+    return Section("Periods", [judgements, *_trends(by, sizes), figures])
 
 
 def _trends(by: str, cells: Mapping[str, list[Any]]) -> Iterator[Columns]:
