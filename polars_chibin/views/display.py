@@ -19,7 +19,9 @@ from polars_chibin.export.sql import Writer
 
 _LINE, _NARROWEST = 100, 24  # characters in a line, and in a column of text that has to wrap
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_PERCENTAGES = re.compile("(.*_)?(share|bad_rate|explained|predicted|gap|fall)")
+_PERCENTAGES = re.compile(
+    "(.*_)?(share|bad_rate)|explained(_.*)?|predicted|gini_fall|calibration_gap"
+)
 _EXACT = ("count", "good", "bad", "events", "points", "lowest", "highest")  # need no idle zeros
 _AMOUNTS = re.compile("(.*_)?(mean|std)")  # in the user's own unit, however small
 

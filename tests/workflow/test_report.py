@@ -143,7 +143,7 @@ def test_the_month_in_which_a_feature_reverses_is_named(card, book):
     (row,) = table(sheet, "Reversals")
     assert (row["feature"], row["month"], [*lights(row).values()]) == ("x", "4", [ACT])
     assert row["bad rate of riskier bins"] < row["bad rate of safer bins"]
-    assert table(sheet)[0]["periods flagged, by month"] == 1
+    assert table(sheet)[0]["periods flagged"] == 1
 
 
 @pytest.mark.parametrize("weight", [None, 1000])

@@ -73,8 +73,8 @@ def score_lights(
     )
     return [
         {
-            "fall": _fall(row, own[2].sum(axis=1), baseline, tests),
-            "gap": _gap(row, own[2].sum(axis=1), tests),
+            "gini_fall": _fall(row, own[2].sum(axis=1), baseline, tests),
+            "calibration_gap": _gap(row, own[2].sum(axis=1), tests),
             "psi": baseline.scores and _score_psi(row["psi"], scores, own, baseline.scores, tests),
         }
         for row, scores, own in zip(measures, units, sums, strict=True)

@@ -29,8 +29,9 @@ td { vertical-align: top; }
 .long { overflow-wrap: anywhere; min-width: 11em; }
 td.number, td.short { white-space: nowrap; }
 .number { text-align: right; }
+.lit { padding-left: 1.5em; }
 .total td { font-weight: 600; border-top: 1px solid #22303c; }
-.light { display: inline-block; width: 5.2em; margin-left: .5em; border-radius: 3px;
+.light { display: inline-block; width: 5.2em; margin-left: .1em; border-radius: 3px;
          text-align: center; font-weight: 600; font-size: .9em; }
 figure { margin: .8em 0; }
 figure.half { display: inline-block; width: 49%; vertical-align: bottom; }
@@ -105,7 +106,9 @@ def _table(table: Table, links: Mapping[str, str]) -> str:
 
 
 def _kind(column: Column) -> str:
-    if column.style or column.lit:
+    if column.lit:
+        return "number lit"
+    if column.style:
         return "number"
     return "long" if any(len(cell or "") > _SHORT_TEXT for cell in column.cells) else "short"
 

@@ -23,8 +23,8 @@ from polars_chibin.views.report.document import (
 from polars_chibin.views.report.samples import Counts, Sample
 
 _TITLES = {
-    "fall": "fall in Gini",
-    "gap": "calibration gap",
+    "gini_fall": "fall in Gini",
+    "calibration_gap": "calibration gap",
     "psi": "score PSI",
     "drift": "highest feature PSI",
     "reversals": "reversals",
@@ -91,9 +91,9 @@ class Judged:
 def verdict(judged: Sequence[Judged], by: str | None, baseline: str, rate: str) -> Section:
     """Lay out the lights of each sample, their limits, each feature's drift, and the reversals."""
     cells = rows_to_columns([each.row() for each in judged])
-    columns = _columns(cells, {"periods": f"periods flagged, by {by}"})
+    columns = _columns(cells, {"periods": "periods flagged"})
     limits = [row for name, row in _limits(baseline).items() if any(cells.get(name, ()))]
-    titles = ("check", f"{Level.WATCH.word} from", f"{Level.ACT.word} from", "what it is")
+    titles = ("check", Level.WATCH.word, Level.ACT.word, "what it is")
     table = Table(
         [Column(*each) for each in zip(titles, zip(*limits, strict=True), strict=True)], "Limits"
     )
@@ -135,19 +135,18 @@ def _columns(cells: Mapping[str, list[Any]], titles: Mapping[str, str]) -> list[
 
 def _limits(baseline: str) -> dict[str, tuple[str, ...]]:
     """Give each check's name, its two limits, and what it measures."""
-    fall, gap = [f"{each:.0%}" for each in FALL], [f"±{each:.0%}" for each in GAP]
-    psi, index = [f"{each:.2f}" for each in PSI], "The population stability index over"
+    fall, gap = [f"from {each:.0%}" for each in FALL], [f"from ±{each:.0%}" for each in GAP]
+    psi, index = [f"from {each:.2f}" for each in PSI], "The population stability index over"
     return {
-        "fall": ("fall in Gini", *fall, f"The share of the Gini of {baseline} that is lost"),
-        "gap": ("calibration gap", *gap, "The bad rate over the predicted one, less 1"),
+        "gini_fall": ("fall in Gini", *fall, f"The share of the Gini of {baseline} that is lost"),
+        "calibration_gap": ("calibration gap", *gap, "The bad rate over the predicted one, less 1"),
         "psi": ("score PSI", *psi, f"{index} the deciles of {baseline}"),
         "drift": ("feature PSI", *psi, f"{index} a feature's bins, against the fit"),
         "reversals": (
             "reversal",
             "clear loss",
             "clear reversal",
-            "A feature's riskier bins did better than its safer ones. It is a clear loss if it "
-            "is weaker than in the fit beyond noise",
+            "Riskier bins did better than safer ones. A clear loss is below the fit beyond noise",
         ),
     }
 
