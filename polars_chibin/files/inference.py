@@ -12,7 +12,7 @@ from polars_chibin.files.cells import CELL, NON_VALUES
 from polars_chibin.files.options import FileError, FileOptions
 from polars_chibin.files.spellings import Clock, Flag, Moment, Nothing, Number, Spelling, Text
 
-_UNIT = r"(\p{Sc}|%)|\d\s(\p{L}+)$"
+_UNIT = pl.coalesce(CELL.str.extract(r"(\p{Sc}|%)"), CELL.str.extract(r"\d\s(\p{L}+)$"))
 _FEW_LEVELS = 12
 
 
@@ -103,8 +103,7 @@ def _offers(column: Column, rows: pl.DataFrame, options: FileOptions) -> Iterato
 
 def _numbers(column: Column, rows: pl.DataFrame, options: FileOptions) -> Iterator[Spelling]:
     """Offer the narrowest spelling of numbers for each decimal mark."""
-    units = CELL.str.extract(_UNIT, 1).fill_null(CELL.str.extract(_UNIT, 2))
-    unit = rows.select(units.drop_nulls().mode().min()).item() or ""
+    unit = rows.select(_UNIT.drop_nulls().mode().min()).item() or ""
     if unit.isalpha() and column.dtype is None and len(rows) <= _FEW_LEVELS:
         return  # "36 months" and "60 months" are as good as levels
     percent = options.get("percent") or ("fraction" if column.saved.get("fraction") else None)

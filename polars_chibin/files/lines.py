@@ -28,8 +28,7 @@ def prove(path: Path, layout: Layout, nulls: Sequence[str]) -> tuple[Shapes, boo
 
     If each is blank or a whole row with a value, give the shapes, and whether some are blank.
     """
-    rows: list[list[str]] = []
-    proof, last = None, ""
+    rows, proof, last = list[list[str]](), None, ""
     lines = pl.scan_lines(path, name="line", glob=False).slice(layout.lines_before)
     for batch in lines.collect_batches(chunk_size=_CELLS_A_BATCH // layout.width):
         last, odd = next(filter(None, batch["line"].tail(99).reverse()), last), batch
@@ -105,7 +104,7 @@ def _fits(layout: Layout, shapes: Shapes, has_blank_lines: bool) -> pl.Expr:
     if len(fields) > _WIDEST_PATTERN:
         bare = line.str.replace_all('"[^"]*"', "")
         whole = (bare.str.count_matches(mark) == layout.width - 1) & ~bare.str.contains('"')
-    whole = whole & line.str.contains(rf'[^\s"{mark}]') if len(fields) > 1 else whole
+    whole = whole & ~line.str.contains(rf'^[\s"{mark}]*$') if len(fields) > 1 else whole
     return whole | (line == "") if has_blank_lines else whole
 
 

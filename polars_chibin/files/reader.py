@@ -54,17 +54,16 @@ class Reader:
         require_names(given, FileOptions.__annotations__, "option")
         require_choice("decimal", given.get("decimal"), (".", ",", None))
         require_choice("percent", given.get("percent"), ("points", "fraction", None))
-        self.options = given.copy()
-        for option in ("names", "null", "date_format"):
-            self.options[option] = several(given.get(option, ()))
+        lists: Any = {key: several(given.get(key, ())) for key in ("names", "null", "date_format")}
+        self.options: FileOptions = given | lists
         # A special value is part of the bins, so it also holds in SQL and in typed files.
-        if any(re.fullmatch(r"[-+]?[.,]?\d[\d.,]*", str(null)) for null in self.options["null"]):
+        if any(re.fullmatch(r"[-+]?[.,]?\d[\d.,]*", str(null)) for null in lists["null"]):
             raise ValueError("null takes text; give a number a bin with the special option of fit")
         self.fitted = [pair for f in (bins or {}).values() for pair in f._feature.readings]
         self.features = [*dict.fromkeys(rule.column for rule, _ in self.fitted)]
         fitted = [reading["nulls"] for _, reading in self.fitted if "nulls" in reading]
-        usual = [] if given.get("no_default_nulls") else fitted or [NULLS]
-        self.options["null"] = self.nulls = [*dict.fromkeys(chain(self.options["null"], *usual))]
+        usual = [] if given.get("no_default_nulls") else chain(*fitted or [NULLS])
+        self.options["null"] = [*dict.fromkeys([*lists["null"], *usual])]
         self.files = formats.open_all(paths, [*wanted, *self.features], self.options)
         self.schema = self.raw().collect_schema()
         years = given.get("latest_year", {})
@@ -80,9 +79,8 @@ class Reader:
         columns = {n: inference.Column(n, is_key=n in keys) for n in map(self.name, names)}
         columns |= {n: inference.Column(n, pl.String()) for n in map(self.name, codes)}
         for rule, reading in self.fitted:
-            own, dtype = self.name(rule.column), rule.domain.dtype
-            levels = list(rule.listed) if dtype == pl.String else []
-            columns[own] = inference.Column(own, dtype, reading, levels)
+            own, levels = self.name(rule.column), [v for v in rule.listed if isinstance(v, str)]
+            columns[own] = inference.Column(own, rule.domain.dtype, reading, levels)
         self.columns, self._seen = columns, dict[str, pl.Series]()  # trimmed cells
         untyped = not all(file.typed for file in self.files)
         for name, column in columns.items():
@@ -90,7 +88,7 @@ class Reader:
             to_parse = untyped or column.dtype not in (None, pl.String)
             if is_code or (self.schema[name] == pl.String and to_parse):
                 self._seen[name] = pl.Series("cell", dtype=pl.String)
-        found = self._look(self.files[0], {name: expression(name) for name in self._seen})
+        found = self._look(self.files[0], {n: expression(n).head(_FIRST_ROWS) for n in self._seen})
         for file in self.files:  # search what its lines have not proved for cells that tell more
             doubts = found
             while doubts := {n: r for n, r in doubts.items() if _in_doubt(r, file.plain.get(n))}:
@@ -146,10 +144,10 @@ class Reader:
         """Describe how a column is spelled, for reading later files in the same way."""
         fields = vars(self.spellings.get(name, Text()))
         own = {k: v for k, v in fields.items() if k not in ("dtype", "clocks") and v is not None}
-        is_shown = "decimal" in own and self._seen[name].str.contains(r"[.,]\d").any()
-        if not (is_shown or self.options.get("decimal")):
-            own.pop("decimal", None)
-        return {"nulls": self.nulls, "separator": self.files[0].separator, **own}
+        is_assumed = "decimal" in own and not self.options.get("decimal")
+        if is_assumed and not self._seen[name].str.contains(r"[.,]\d").any():
+            del own["decimal"]
+        return {"nulls": self.options["null"], "separator": self.files[0].separator, **own}
 
     def _look(self, file: formats.File, cells: Mapping[str, pl.Expr]) -> dict[str, list[Spelling]]:
         """Note the first of these cells, and list the spellings that fit all those seen."""
@@ -184,7 +182,7 @@ class Reader:
 
     def _trimmed(self, cells: pl.Expr = CELL, nulls: Sequence[str] = ()) -> pl.Expr:
         stripped = cells.str.strip_chars(SPACES + self.files[0].padding)
-        return pl.when(~stripped.is_in(["", *self.nulls, *nulls])).then(stripped)
+        return pl.when(~stripped.is_in(["", *self.options["null"], *nulls])).then(stripped)
 
 
 def _in_doubt(rivals: Sequence[Spelling], proved: pl.DataType | None) -> bool:
