@@ -363,7 +363,10 @@ class Scorecard:
         if self._training:
             sections["On the training rows"] = pl.DataFrame([dict(self._training.performance)])
         scale = self._points.scale
-        title = f"Points: {scale.points:g} is odds of {scale.odds:g}, and {scale.pdo:g} double them"
+        title = (
+            f"Points (a score of {scale.points:g} means {scale.odds:g} goods to one bad, "
+            f"and {scale.pdo:g} more points double those odds)"
+        )
         return sections | {title: self.table().drop("coefficient")}
 
     def __eq__(self, other: object) -> bool:

@@ -76,7 +76,10 @@ def scorecard(args: Namespace) -> str:
         ),
         how="diagonal_relaxed",
     )
-    openings = [f"{name}: {samples.opening(each, card.bins)}" for name, each in parts.items()]
+    openings = [
+        f"{name}: {samples.opening(each, card.bins, fitted=each is train and not args.bins)}"
+        for name, each in parts.items()
+    ]
     if args.out:
         card.save(args.out)
     if args.report:
@@ -109,7 +112,7 @@ def apply(args: Namespace) -> str:
     reader = samples.open_files(args, paths, (), bins, keep_empty_records=True)
     columns = scored.columns(saved, output, args.reasons, args.out)
     height = scored.write(reader, columns, args.prefix, args.out, progress=flags.shows_progress())
-    return samples.rows_read(height, reader.typed().collect_schema(), reader.features)
+    return samples.rows_read(height, reader, reader.features)
 
 
 def stability(args: Namespace) -> str:

@@ -13,6 +13,7 @@ from polars_chibin.cli import flags
 from polars_chibin.files import values
 from polars_chibin.files.options import FileOptions
 from polars_chibin.files.reader import Reader
+from polars_chibin.files.spellings import Nothing
 
 
 class Sample(NamedTuple):
@@ -97,12 +98,15 @@ def opening(sample: Sample, bins: cb.Binning, *, fitted: bool = False) -> str:
         table = strongest.table() if fitted else strongest.evaluate(sample.rows, **sample.outcome)
         rate = _rate(table) + " (weighted)" * ("weight" in sample.outcome)
     height = sample.reader.raw().select(pl.len()).collect().item()
-    return rows_read(height, sample.rows.collect_schema(), sample.columns, rate)
+    return rows_read(height, sample.reader, sample.columns, rate)
 
 
-def rows_read(height: int, schema: pl.Schema, columns: Sequence[str], rate: str = "") -> str:
+def rows_read(height: int, reader: Reader, columns: Sequence[str], rate: str = "") -> str:
     kinds = Counter({"numbers": 0, "dates": 0, "text": 0})
-    kinds.update(_kind(schema[name]) for name in columns)
+    schema = reader.typed().collect_schema()
+    for name in columns:
+        is_empty = reader.spellings.get(reader.name(name)) == Nothing()
+        kinds["empty cells" if is_empty else _kind(schema[name])] += 1
     counts = ", ".join(f"{count:,} of {kind}" for kind, count in kinds.items())
     return f"Read {height:,} row{'s' * (height != 1)}{rate}. Columns: {counts}."
 

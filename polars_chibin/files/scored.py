@@ -21,6 +21,7 @@ from polars_chibin.scan.frames import expression
 from polars_chibin.scan.passes import progress_bar
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_EMPTY, _UNSEEN = "\0empty", "\0unseen "  # names that no column has
 
 
 def check_destinations(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
@@ -82,7 +83,7 @@ def write(
     )
     expressions.check_columns(rules, rows)
     expressions.check_levels(rules, rows)
-    tally = _Tally(rules)
+    tally = _Tally(rules, [*aside.values()])
     kept = (expression(alias).alias(name) for name, alias in aside.items())
     rows = rows.select(*kept, *map(pl.Expr.alias, new, names), *tally.marks)
     with replacing(path) as draft:
@@ -92,23 +93,30 @@ def write(
 
 
 class _Tally:
-    """Counts the rows, and those with a level not seen in training, as they are written."""
+    """Counts the rows as they are written, and those whose score deserves a look."""
 
-    def __init__(self, rules: Iterable[Rule]) -> None:
+    def __init__(self, rules: Iterable[Rule], cells: Sequence[str]) -> None:
         watched = {rule.column: rule for rule in rules if rule.categorical}
-        self.marks = [
-            pl.when(expressions._is_unseen(rule)).then(expression(name)).alias(f"\0{name}")
+        self.rows, self._empty, self._unseen = 0, 0, dict.fromkeys(watched, 0)
+        self._examples: dict[str, list[Any]] = {name: [] for name in watched}
+        self._lock = Lock()
+        # In a file of one column, an empty record is just a missing value.
+        is_empty = pl.all_horizontal(len(cells) > 1, pl.selectors.by_name(cells).is_null())
+        self.marks = [is_empty.alias(_EMPTY)] + [
+            pl.when(expressions._is_unseen(rule)).then(expression(name)).alias(_UNSEEN + name)
             for name, rule in watched.items()
         ]
-        self.rows, self._lock = 0, Lock()
-        self._unseen = dict.fromkeys(watched, 0)
-        self._examples: dict[str, list[Any]] = {name: [] for name in watched}
 
     def watching(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         counted = rows.map_batches(self._add, streamable=True, projection_pushdown=False)
-        return counted.drop(pl.selectors.by_name([f"\0{name}" for name in self._unseen]))
+        return counted.drop(pl.selectors.by_name([m.meta.output_name() for m in self.marks]))
 
     def warn(self) -> None:
+        if self._empty:
+            warn(
+                f"every cell is empty in {self._empty:,} of {self.rows:,} rows; they are scored as "
+                "missing, to keep the rows in line, so drop them if they are no applicants"
+            )
         for name, count in self._unseen.items():
             if count:
                 warn(
@@ -120,8 +128,9 @@ class _Tally:
     def _add(self, batch: pl.DataFrame) -> pl.DataFrame:
         with self._lock:
             self.rows += batch.height
+            self._empty += int(batch[_EMPTY].sum())
             for name, examples in self._examples.items():
-                if len(levels := batch[f"\0{name}"].drop_nulls()):
+                if len(levels := batch[_UNSEEN + name].drop_nulls()):
                     self._unseen[name] += len(levels)
                     examples[:] = sorted({*examples, *levels.unique().bottom_k(5)})[:5]
         return batch

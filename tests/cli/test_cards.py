@@ -122,6 +122,14 @@ def test_apply_counts_unseen_levels(chibin, later):
     ]
 
 
+def test_apply_says_which_rows_and_columns_are_empty(chibin):
+    Path("new.csv").write_text("age,income,region,housing\n30,,east,own\n,,,\n40,,,\n")
+    status, out, err = chibin("apply card.json new.csv -o out.csv")
+    assert (status, pl.read_csv("out.csv").height) == (0, 3)
+    assert out.endswith("1 of numbers, 0 of dates, 2 of text, 1 of empty cells.\n")
+    assert "every cell is empty in 1 of 3 rows" in err
+
+
 def test_a_feature_named_score_needs_a_prefix_and_no_reason_is_a_formula(chibin):
     card, rows = tied_card(["score", "=1+1"])
     card.save("card.json")
