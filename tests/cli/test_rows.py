@@ -24,7 +24,9 @@ def write(text, end="\n", name="loans.csv"):
 
 
 def scored(chibin, arguments="loans.csv"):
-    chibin(f"apply bins.json {arguments} -o out.arrow --output cut").ok()
+    status, _, err = chibin(f"apply bins.json {arguments} -o out.arrow --output cut")
+    assert status == 0
+    assert all("every cell is empty" in line for line in err.splitlines())
     return pl.read_ipc("out.arrow")
 
 
