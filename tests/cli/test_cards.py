@@ -142,6 +142,11 @@ def test_a_feature_named_score_needs_a_prefix_and_no_reason_is_a_formula(chibin)
     assert set(found["new_reason_1"]) == {None, "score", "'=1+1"}
 
 
+def test_scan_file_reads_the_columns_of_a_crossed_feature(card, later):
+    rows = cb.scan_file("new.csv", like=card)
+    assert_scores_alike(card.transform(rows).select(OUTPUTS).collect().rows(), card, later)
+
+
 def test_stability_leads_with_the_score(chibin, card, later):
     opening, score, features = chibin("stability card.json new.csv --by month").ok().split("\n\n")
     assert f"6,000 rows, with a bad rate of {later['bad'].mean():.2%}" in opening
