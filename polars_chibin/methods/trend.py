@@ -1,14 +1,14 @@
 """The merges that make a rate follow a trend, by pooling adjacent violators."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count, groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from polars_chibin.arrays import Floats, running
-from polars_chibin.methods.base import pool
+from polars_chibin.methods.base import Table, pool
 from polars_chibin.methods.chain import Chain
 from polars_chibin.methods.limits import Trend
 from polars_chibin.targets.base import Target
@@ -18,7 +18,7 @@ from polars_chibin.targets.evidence import quotient
 _MAX_TURNS = 256
 # A stretch fitted to noise gains a deviance of about 1 + ln(bins). A turn must gain this many times
 # that, which flat and monotone rates seldom do.
-_TURN_COST = 4
+_TURN_COST = 4.5
 _SHAPES = {(1,): "ascending", (-1,): "descending", (1, -1): "peak", (-1, 1): "valley"}
 
 
@@ -44,6 +44,12 @@ def trend_of(target: Target, sums: Floats) -> str | None:
     steps = np.diff(target.rate(sums[:, target.size(sums) > 0]))
     signs = tuple(sign for sign, _ in groupby(np.sign(steps[abs(steps) > target.tolerance])))
     return _SHAPES.get(signs, "mixed") if signs else None
+
+
+def shown_trend(table: Table, boundaries: Iterable[int]) -> Trend:
+    """Name what `"auto"` came to, from the boundaries that it led to."""
+    shape = trend_of(table.target, pool(table.sums, boundaries))
+    return "peak" if shape == "peak" else "valley" if shape == "valley" else "monotonic"
 
 
 def first_tie(target: Target, chain: Chain) -> int | None:
