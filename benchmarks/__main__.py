@@ -8,6 +8,7 @@ from importlib.metadata import version
 SUITES = {
     "peers": "fit and apply, beside fastbinning, optbinning and toad",
     "quality": "IV and held-out AUC, beside optbinning (needs CHIBIN_TEST_DATA)",
+    "accuracy": "held-out AUC of cards, beside optbinning, EBM and LightGBM (needs the same)",
     "cards": "scorecards and amounts, beside glum, toad, optbinning and scikit-learn",
     "files": "Parquet, CSV and the command line: time and memory (writes 6 GB of temporary files)",
     "wide": "every method and interface, on small and large inputs",

@@ -3,7 +3,7 @@
 from polars_chibin import datasets
 from polars_chibin.api.binning import Binning
 from polars_chibin.api.feature_bins import FeatureBins
-from polars_chibin.api.functions import fit, fit_counts, load
+from polars_chibin.api.functions import fit, fit_counts, fit_joint_scorecard, load
 from polars_chibin.api.namespaces import DataFrameNamespace, ExprNamespace, LazyFrameNamespace
 from polars_chibin.api.scorecard import Scorecard
 from polars_chibin.errors import ChibinError, ChibinWarning
@@ -53,6 +53,7 @@ __all__ = [
     "datasets",
     "fit",
     "fit_counts",
+    "fit_joint_scorecard",
     "load",
     "scan_file",
 ]

@@ -20,6 +20,6 @@ def running(sums: Floats) -> Floats:
     return before
 
 
-def sum_by(places: Any, values: Any, size: int) -> Floats:
+def sum_by(places: Any, values: Any, size: int = 0) -> Floats:
     """Add up the values that share a place, for each of `size` places."""
     return np.bincount(places, values, size).astype(np.float64, copy=False)

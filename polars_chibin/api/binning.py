@@ -31,6 +31,7 @@ from polars_chibin.scan.frames import FrameT, Input, Rows
 from polars_chibin.scan.group_sums import GroupSums
 from polars_chibin.scan.outcomes import Repeats, TargetInput
 from polars_chibin.scorecard import scaling, training
+from polars_chibin.scorecard.joint.interactions import interactions
 from polars_chibin.scorecard.points import Points
 from polars_chibin.scorecard.records import Term
 from polars_chibin.validation import samples, screening
@@ -324,6 +325,20 @@ class Binning(Mapping[str, FeatureBins]):
         from polars_chibin.views.editor.widget import Editor
 
         return Editor(self, frame, {**({} if target is None else {"target": target}), **options})
+
+    def interactions(
+        self, frame: Rows, *, target: TargetInput | None = None, **options: Unpack[SampleOptions]
+    ) -> pl.DataFrame:
+        """Say what each pair of features would add to a model that adds up their effects.
+
+        Returns
+        -------
+        DataFrame
+            `first`, `second`, the `gain` in twice the log-likelihood, and its `p_value`, the chance
+            of so much from one pair that adds nothing; strongest first.
+        """
+        source = source_of(frame, target, options)
+        return interactions(self._features, source, options.get("event"))
 
     def cross(
         self,

@@ -1,5 +1,6 @@
-"""The typed functions that make a `Binning`."""
+"""The typed functions that make bins or a card."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, TypeVar, Unpack, overload
 
@@ -16,14 +17,19 @@ from polars_chibin.fitting.options import (
     Columns,
     CountOptions,
     FitOptions,
+    JointOptions,
     choose_columns,
     divide,
     source_of,
 )
+from polars_chibin.methods.limits import Trend
 from polars_chibin.scan.frames import Frame, Rows, expression, require_frame
 from polars_chibin.scan.labels import describe_weight
 from polars_chibin.scan.outcomes import Repeats, Response, TargetInput
 from polars_chibin.scan.source import Source
+from polars_chibin.scorecard.joint import flow as joint
+from polars_chibin.scorecard.joint.prebins import Prebins
+from polars_chibin.scorecard.scaling import Scale
 
 Saved = TypeVar("Saved", Binning, Scorecard)
 
@@ -95,6 +101,53 @@ def fit(
     return Binning._of(
         fit_frame(source_of(frame, target, rest), columns, binning, rest.get("event"))
     )
+
+
+def fit_joint_scorecard(
+    frame: Rows,
+    columns: Columns = None,
+    *,
+    target: TargetInput,
+    max_bins: int = 8,
+    pairs: int = 0,
+    trend: Trend | Mapping[str, Trend | None] | None = None,
+    points: float = 600,
+    odds: float = 50,
+    pdo: float = 20,
+    decimals: int = 0,
+    **options: Unpack[JointOptions],
+) -> Scorecard:
+    """Fit a card whose cuts and points are chosen together.
+
+    A bin's points are what it adds given the other features, so the card has no coefficients.
+    Features that add nothing are left out. All features may have 5,000 pre-bins between them.
+
+    Parameters
+    ----------
+    frame, columns, target, **options
+        As for `fit`, without a method.
+    max_bins
+        The most regular bins of a feature.
+    pairs
+        The most crossed features that it may add.
+    trend
+        The shape that the risk must follow, as for `ChiMerge`: for all ordered features, or by
+        name. With `"descending"`, points rise with the value. Such a feature joins no pair.
+    points, odds, pdo, decimals
+        The scale, as for `Binning.scorecard`.
+
+    Examples
+    --------
+    >>> loans = cb.datasets.loans(20_000)
+    >>> card = cb.fit_joint_scorecard(loans, ["age", "region"], target="bad", trend="monotonic")
+    >>> list(card.bins)
+    ['age', 'region']
+    """
+    binning, rest = divide(options, JointOptions, method=Prebins())
+    scale, wishes = Scale.of(points, odds, pdo, decimals), joint.Wishes(max_bins, pairs, trend)
+    source, event = source_of(frame, target, rest), rest.get("event")
+    features, trained = joint.train(source, columns, binning, event, wishes, scale)
+    return Scorecard(Binning._of(features), *trained)
 
 
 def fit_counts(

@@ -7,7 +7,8 @@ import polars as pl
 
 from polars_chibin.api.binning import Binning
 from polars_chibin.api.feature_bins import FeatureBins
-from polars_chibin.api.functions import fit
+from polars_chibin.api.functions import fit, fit_joint_scorecard
+from polars_chibin.api.scorecard import Scorecard
 from polars_chibin.bins.expressions import Output
 from polars_chibin.errors import ChibinError, require_names
 from polars_chibin.fitting.in_query import fitted
@@ -99,6 +100,12 @@ class _FrameNamespace(Generic[FrameT]):
     ) -> Binning:
         """Fit bins to columns of this frame. See `polars_chibin.fit` for the options."""
         return fit(self._frame, columns, target=target, **options)
+
+    def fit_joint_scorecard(
+        self, columns: Columns = None, *, target: TargetInput, **options: Any
+    ) -> Scorecard:
+        """Choose cuts and points together. See `polars_chibin.fit_joint_scorecard`."""
+        return fit_joint_scorecard(self._frame, columns, target=target, **options)
 
     def transform(self, bins: Binning, output: Output | None = None) -> FrameT:
         """Add each feature's `"woe"`, `"mean"`, `"cut"` or `"index"`. See `Binning.transform`."""

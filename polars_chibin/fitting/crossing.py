@@ -6,14 +6,16 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from polars_chibin.arrays import Indices
 from polars_chibin.bins.expressions import Lookup, check_columns
 from polars_chibin.bins.feature import Feature
-from polars_chibin.bins.rule import Grid, Rule
+from polars_chibin.bins.rule import Grid
 from polars_chibin.errors import ChibinError, require_names
 from polars_chibin.fitting.flow import fit_columns
 from polars_chibin.fitting.options import Options
 from polars_chibin.methods.base import Table, pool
 from polars_chibin.methods.chimerge import ChiMerge
+from polars_chibin.methods.description import Description
 from polars_chibin.methods.fixed import Fixed
 from polars_chibin.scan.labels import Label
 from polars_chibin.scan.source import Source, naming_partition
@@ -57,20 +59,22 @@ def cross(
     bins = abs(scores[:, None] - target.scores(pool(table.sums, boundaries))).argmin(axis=1)
     bins[order] = np.searchsorted(boundaries, np.arange(len(order)), "right")
 
-    table_of_bins = bins.reshape(grid.shape)
-    for axis, lines in zip(grid.axes, (table_of_bins, table_of_bins.T), strict=True):
-        assert isinstance(axis, Rule)
-        if (
-            axis.missing == "riskiest"
-            and axis.kinds[index := axis.bins[axis.missing_place]] == "missing"
-        ):
-            lines[index] = lines[: axis.regular].max(axis=0)
     readings = {each.name: each.reading for each in (first, second) if each.reading}
     return cells.changed(
-        rule=grid.leading_to(bins.tolist()),
+        rule=grid.leading_to(with_riskiest_missing(grid, bins).tolist()),
+        method=Description("cross", max_bins=max_bins),
         search=first.search + second.search + (len(order) - 1 - len(boundaries)) * bool(boundaries),
         reading=readings or None,
     )
+
+
+def with_riskiest_missing(grid: Grid, bins: Indices) -> Indices:
+    """Move missing cells to the highest bin of their line, where their column asks for that."""
+    table = bins.reshape(grid.shape).copy()
+    for axis, lines in zip(grid.axes, (table, table.T), strict=True):
+        if axis.missing == "riskiest" and "missing" in axis.kinds and axis.regular:
+            lines[axis.kinds.index("missing")] = lines[: axis.regular].max(axis=0)
+    return table.ravel()
 
 
 def grid_of(first: Feature, second: Feature) -> Grid:

@@ -30,12 +30,16 @@ _FEW_ROWS = 1000  # a sample is seldom smaller, and a table of counts seldom lar
 def fit_frame(
     source: Source, columns: Columns, options: Options, event: Label = None
 ) -> dict[str, Feature]:
+    return fit_columns(source, settings_of(source, columns, options), event)
+
+
+def settings_of(source: Source, columns: Columns, options: Options) -> list[Settings]:
     schema = source.schema
     require_names(options.named_columns(), schema)
     names = choose_columns(columns, schema, source.inspect()[0])
     if source.target is not None and (target := source.target.names[0]) in names:
         raise ChibinError(f"column {target!r} is the target, so it cannot be a feature")
-    return fit_columns(source, [options.settings(name, schema[name]) for name in names], event)
+    return [options.settings(name, schema[name]) for name in names]
 
 
 def fit_columns(source: Source, columns: Sequence[Settings], event: Label) -> dict[str, Feature]:

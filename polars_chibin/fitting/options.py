@@ -40,17 +40,22 @@ Columns: TypeAlias = str | Iterable[str] | pl.Expr | None
 _DEFAULT_METHOD = ChiMerge()
 
 
-class BinOptions(TypedDict, total=False):
-    """The options of `fit` that say how to bin; see `fit`."""
+class ValueOptions(TypedDict, total=False):
+    """The options of `fit` that say what values mean; see `fit`."""
 
-    method: Method | None
-    overrides: Mapping[str, Method] | None
     special: Sequence[Any] | Mapping[str, SpecialValues] | None
     missing: Missing | Mapping[str, Missing]
     unseen: Unseen | Mapping[str, Unseen]
     categorical: str | Iterable[str] | None
     ordinal: Mapping[str, Sequence[Any]] | None
     right_closed: bool
+
+
+class BinOptions(ValueOptions, total=False):
+    """The options of `fit` that say how to bin; see `fit`."""
+
+    method: Method | None
+    overrides: Mapping[str, Method] | None
 
 
 class RunOptions(TypedDict, total=False):
@@ -80,6 +85,10 @@ class CountOptions(BinOptions, RunOptions, total=False):
     """The options of a fit from counts."""
 
 
+class JointOptions(RowOptions, ValueOptions, RunOptions, total=False):
+    """The options of `fit` that a joint card takes."""
+
+
 class FitOptions(RowOptions, BinOptions, RunOptions, total=False):
     """All options of `fit` but the target."""
 
@@ -94,10 +103,10 @@ def source_of(frame: Rows, target: TargetInput | None, options: Any) -> Source:
     )
 
 
-def divide(options: Any, declared: type) -> tuple[Options, dict[str, Any]]:
+def divide(options: Any, declared: type, **fixed: Any) -> tuple[Options, dict[str, Any]]:
     """Check the options that a function has `declared`, and part those of binning from the rest."""
     _require_known(options, declared)
-    rest = dict(options)
+    rest = {**options, **fixed}
     return Options({key: rest.pop(key) for key in BinOptions.__annotations__ if key in rest}), rest
 
 

@@ -22,6 +22,7 @@ class Quantiles:
     """About `bins` pre-bins of near-equal frequency with round edges; `None` for every value."""
 
     bins: int | None
+    levels_apart: int = 0  # up to this many levels are a pre-bin each, however few their rows
 
 
 @dataclass(frozen=True)

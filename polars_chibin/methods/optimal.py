@@ -8,27 +8,17 @@ import numpy as np
 
 from polars_chibin.arrays import Indices, running
 from polars_chibin.methods import checks
-from polars_chibin.methods.base import Choice, Prebins, Quantiles, Resolution, Table, pool
+from polars_chibin.methods.base import Choice, Prebins, Quantiles, Resolution, Table
 from polars_chibin.methods.chimerge import ChiMerge
 from polars_chibin.methods.limits import Limited, Limits, Trend
-from polars_chibin.methods.programme import Search
-from polars_chibin.methods.trend import trend_of
+from polars_chibin.methods.programme import SHAPES, Search
+from polars_chibin.methods.trend import shown_trend
 from polars_chibin.targets.base import Target
 
 MAX_PREBINS = 2000
 # `prebins="auto"` counts _FINE pre-bins. The search takes quadratic time, so it first runs over
 # _COARSE of their edges, and then over all within _REACH of a cut: two coarse steps and a half.
 _FINE, _COARSE, _REACH = 2500, 256, 24
-
-# Each way to follow a trend: the sign of the rate's steps, for each stretch in turn.
-_SHAPES: dict[Trend | None, Sequence[Sequence[int]]] = {
-    None: [[0]],
-    "ascending": [[1]],
-    "descending": [[-1]],
-    "monotonic": [[1], [-1]],
-    "peak": [[1, -1]],
-    "valley": [[-1, 1]],
-}
 
 
 @dataclass(frozen=True)
@@ -87,9 +77,8 @@ class Optimal(Limited):
             )
         solutions, trend = [], limits.trend
         if trend == "auto":
-            seen = trend_of(table.target, pool(table.sums, merged.boundaries))
-            trend = "peak" if seen == "peak" else "valley" if seen == "valley" else "monotonic"
-        for shape in _SHAPES[trend]:
+            trend = shown_trend(table, merged.boundaries)
+        for shape in SHAPES[trend]:
             found = Search(table, limits, edges, shape).run()
             if refine:
                 found = Search(table, limits, _near(found[1], len(table)), shape).run()

@@ -6,20 +6,33 @@ import numpy as np
 
 from polars_chibin.arrays import Floats, Indices, Mask, running
 from polars_chibin.methods.base import Table
-from polars_chibin.methods.limits import Limits
+from polars_chibin.methods.limits import Limits, Trend
 
 _MAX_STATES = 100_000_000  # bins x pre-bins squared; 8 bytes each
+
+# Each way to follow a trend: the sign of the rate's steps, for each stretch in turn.
+SHAPES: dict[Trend | None, Sequence[Sequence[int]]] = {
+    None: [[0]],
+    "ascending": [[1]],
+    "descending": [[-1]],
+    "monotonic": [[1], [-1]],
+    "peak": [[1, -1]],
+    "valley": [[-1, 1]],
+}
 
 
 class Search:
     """A search over the boundaries `edges`.
 
     `shape` has the sign of the rate's steps for each stretch in turn, or 0 where they are free.
+    Each bin must pay `cost` out of its gain.
     `best[s, k, i, j]` is the highest gain of bins that cover edges 0 to `j`, where the last starts
     at `i`, there are `k + 1` of them (any number, without a cap), and the trend is in stretch `s`.
     """
 
-    def __init__(self, table: Table, limits: Limits, edges: Indices, shape: Sequence[int]) -> None:
+    def __init__(
+        self, table: Table, limits: Limits, edges: Indices, shape: Sequence[int], cost: float = 0
+    ) -> None:
         self.edges, self.shape, self.critical = edges, shape, limits.critical
         self.target, before = table.target, running(table.sums)[:, edges]
         self.bins = before[:, None, :] - before[:, :, None]  # from each edge to each other
@@ -28,7 +41,7 @@ class Search:
         for floor in limits.floors:
             allowed &= np.logical_not(floor.lacks(self.bins))
         self.gains = gains = np.full(allowed.shape, -np.inf)
-        gains[allowed] = self.target.gain([statistic[allowed] for statistic in self.bins])
+        gains[allowed] = self.target.gain([statistic[allowed] for statistic in self.bins]) - cost
         room = sizes[0, -1] // limits.least_size + 1 if limits.least_size else np.inf
         cap = int(limits.max_bins) if limits.max_bins < min(len(edges) - 1, room) else None
         self.step = 0 if cap is None else 1

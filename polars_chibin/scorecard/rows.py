@@ -48,17 +48,16 @@ class BinnedRows:
 
     @classmethod
     def read(
-        cls, rules: Sequence[AnyRule], source: Source, bad: Label, terms: Terms
+        cls, rules: Sequence[AnyRule], source: Source, bad: Label, terms: Terms | None = None
     ) -> tuple[Self, Totals, list[Any]]:
         """Make the first pass. It also finds the labels, and the sums of `terms`."""
         inputs = [Lookup.of_index(rule).on() for rule in rules]
         rows = cls(source, inputs, partial(check_columns, rules), bad)
         # No rows travel back from an executor.
         budget = CACHE_BYTES // pl.thread_pool_size() if source.executor is None else 0
-        cache, totals, sums = rows.scan(
-            partial(_Cache, bad, budget), ClassSums, rows.summing(terms)
-        )
-        frame, found = cache.result(), (totals.result(), sums.result())
+        more = [rows.summing(terms)] if terms else []
+        cache, totals, *sums = rows.scan(partial(_Cache, bad, budget), ClassSums, *more)
+        frame, found = cache.result(), (totals.result(), sums[0].result() if sums else [])
         if frame is not None and cache.stride == 1:
             rows = cls._in_memory(frame, source)
         if frame is not None and (cache.stride > 1 or frame.height > 2 * SAMPLE_ROWS):

@@ -77,7 +77,7 @@ def train(
     names = [name for name in features if not reasons.get(name)]
     woes = [features[name].woe for name in names]
     if not names:
-        raise _nothing(reasons)
+        raise nothing_to_select(reasons)
     rows, outcome, (products, with_bad) = read_rows(
         features, names, source, event, partial(moment_terms, woes)
     )
@@ -93,7 +93,7 @@ def train(
         )
     reasons |= {names[place]: reason for place, reason in selection.reasons.items()}
     if not fit.places:
-        raise _nothing(reasons)
+        raise nothing_to_select(reasons)
 
     chosen = [names[place] for place in fit.places]
     columns = (
@@ -186,7 +186,7 @@ def _noise(feature: Feature, criteria: Criteria) -> str | None:
     return f"it may be noise: its bins have a p-value of {p:.2g}, not under {criteria.alpha:g}"
 
 
-def _nothing(reasons: Mapping[str, str | None]) -> NothingToSelectError:
+def nothing_to_select(reasons: Mapping[str, str | None]) -> NothingToSelectError:
     why = "; ".join(f"{name!r}: {reason}" for name, reason in [*reasons.items()][:3])
     return NothingToSelectError(
         f"no feature is worth a place in a card ({why or 'there are none'})"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_chibin.arrays import Floats, Indices
+from polars_chibin.arrays import Floats, Indices, Mask
 from polars_chibin.dtypes import Value
 from polars_chibin.dtypes.numbers import Integers
 from polars_chibin.errors import ChibinError, listing, warn
@@ -59,14 +59,22 @@ def prebin_levels(
         levels = [level for group in groups for level in group]
         sums, prebins = _sum_by(places, sums, len(groups)), _places(levels, groups)
     else:
+        apart = isinstance(resolution, Quantiles) and len(levels) <= resolution.levels_apart
         if ordinal is None:
-            ranks, pooled = _rank(sample.target, sums)
+            doubt = pooling.doubtful(sample.target, sums)
+            ranks, pooled = _rank(sample.target, sums, doubt & (not apart)), int(doubt.sum())
             sums = _sum_by(ranks, sums, ranked := int(ranks.max(initial=-1)) + 1)
-            notes = (Note("pooled", pooled=pooled, levels=len(levels)),) if pooled > 1 else ()
+            notes = (
+                (Note("pooled", pooled=pooled, levels=len(levels)),)
+                if pooled > 1 and not apart
+                else ()
+            )
         else:
             levels, sums = _in_given_order(settings, levels, sums, ordinal)
             ranks = np.arange(len(levels))
-        sums, prebins = _as_numbers(sample.target, sums, ranks, resolution)
+        sums, prebins = _as_numbers(
+            sample.target, sums, ranks, Quantiles(None) if apart else resolution
+        )
     if stored.dtype == pl.String and not settings.declared:
         _check_for_numbers(settings.name, stored, pooled=pooled > 1)
     why = Note("one_prebin" if len(levels) > 1 else "one_level")
@@ -100,14 +108,14 @@ def _in_given_order(
     return levels, _sum_by(places, sums, len(levels))
 
 
-def _rank(target: Target, sums: Floats) -> tuple[Indices, int]:
-    """Rank unordered levels, and count those that are pooled and so share a rank."""
-    units, pooled = np.arange(sums.shape[1]), 0
-    if (doubt := pooling.doubtful(target, sums)).any():
-        pooled, units[doubt] = int(doubt.sum()), doubt.argmax()
+def _rank(target: Target, sums: Floats, doubt: Mask) -> Indices:
+    """Rank unordered levels. The doubtful ones are pooled, and so share a rank."""
+    units = np.arange(sums.shape[1])
+    if doubt.any():
+        units[doubt] = doubt.argmax()
         units = np.unique(units, return_inverse=True)[1]
     pooled_sums = _sum_by(units, sums, int(units.max(initial=-1)) + 1)
-    return pooling.order(target, pooled_sums).argsort()[units], pooled
+    return pooling.order(target, pooled_sums).argsort()[units]
 
 
 def _as_numbers(

@@ -1,0 +1,1 @@
+"""A card whose cuts and points are chosen together."""

@@ -1,0 +1,73 @@
+"""From a table that has been cut down to a feature of the card, with its policies applied."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from polars_chibin.arrays import Floats
+from polars_chibin.bins.feature import Feature
+from polars_chibin.bins.rule import Grid
+from polars_chibin.fitting.crossing import with_riskiest_missing
+from polars_chibin.methods.base import NO_SPLIT
+from polars_chibin.scorecard.joint import prebins
+from polars_chibin.scorecard.joint.steps import Steps
+from polars_chibin.scorecard.scaling import Scale
+
+_SEARCH = 6  # degrees of freedom for each cut, as for any method without a trend
+
+
+class Effects(NamedTuple):
+    """A feature, and what each bin adds to the log odds of bad. The mean over its rows is 0."""
+
+    feature: Feature
+    effects: Floats
+
+
+def of_steps(fine: Feature, steps: Steps, scale: Scale) -> Effects:
+    """Make the feature. `fine` has a condition for each entry of the table."""
+    sizes, rule = prebins.sizes_of(fine), fine.rule
+    shared = len(sizes) if isinstance(rule, Grid) else rule.regular
+    bins, effects = _distinct(steps, sizes, shared, math.log(2) / scale.pdo / 10**scale.decimals)
+    entries, cuts = int(np.count_nonzero(sizes[:shared])), int(bins[:shared].max(initial=0))
+    search = min(entries - 1 - cuts, _SEARCH * cuts if rule.ordered else math.inf) if cuts else 0
+    if isinstance(rule, Grid):
+        bins = with_riskiest_missing(rule, bins)
+        feature = replace(fine, rule=rule.leading_to(bins.tolist()), search=max(search, 0))
+        effects = np.bincount(feature.rule.bins, effects[bins]) / np.bincount(feature.rule.bins)
+    else:
+        notes = (*fine.notes, *[NO_SPLIT] * (shared > 1 and not cuts))
+        feature = replace(prebins.joined(fine, bins), search=max(search, 0), notes=notes)
+    return _with_policies(feature, effects)
+
+
+def _distinct(steps: Steps, sizes: Floats, shared: int, unit: float) -> Steps:
+    """Join neighbours among the bins of the first `shared` entries, if under a point apart."""
+    bins, effects = steps
+    while (
+        len(gaps := abs(np.diff(effects[: bins[:shared].max(initial=0) + 1]))) and gaps.min() < unit
+    ):
+        weights, numbers = np.bincount(bins, sizes) + 1e-300, np.arange(len(effects))
+        numbers -= numbers > gaps.argmin()
+        bins, effects = (
+            numbers[bins],
+            np.bincount(numbers, weights * effects) / np.bincount(numbers, weights),
+        )
+    return Steps(bins, effects)
+
+
+def _with_policies(feature: Feature, effects: Floats) -> Effects:
+    """Give thin, missing and unseen bins the effects that their WOE's rules stand for."""
+    rule, target, sums = feature.rule, feature.target, feature.bin_sums
+    sizes, regular = target.size(sums), feature.rule.regular
+    doubtful = target.doubtful(sums) & (np.arange(len(effects)) >= regular)
+    trusted = sizes * ~doubtful
+    effects = np.where(doubtful, 0, effects - trusted @ effects / (trusted.sum() or 1)).round(9)
+    if regular:
+        effects[feature.takes_riskiest] = effects[:regular].max()
+    if regular and rule.missing == "nearest" and not doubtful[index := rule.kinds.index("missing")]:
+        nearest = int(abs(effects[:regular] - effects[index]).argmin())
+        rule = rule.leading_to(nearest if each == index else each for each in rule.bins)
+        feature, effects = replace(feature, rule=rule), np.delete(effects, index)
+    return Effects(feature, effects)
