@@ -135,6 +135,8 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--max-features", type=int, metavar="N")
     group.add_argument("--alpha", type=float, help="a feature's highest p-value (default: 0.05)")
     group.add_argument("--max-vif", type=float, metavar="VIF", help="(default: 5)")
+    group.add_argument("--joint", action="store_true", help="choose all cuts and points together")
+    group.add_argument("--pairs", type=int, metavar="N", help="the most crosses that --joint adds")
     group = parser.add_argument_group("the scale")
     group.add_argument("--points", type=float, help="the score at --odds (default: 600)")
     group.add_argument("--odds", type=float, help="goods to one bad (default: 50)")

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -164,8 +165,11 @@ def _train(
     args: Namespace, paths: Sequence[Path], by: Sequence[str]
 ) -> tuple[samples.Sample, cb.Scorecard]:
     options = flags.given(args, *flags.SCALE, *flags.SELECTION)
-    if options.get("select") == "none":
-        options["select"] = None
+    if args.joint:
+        sample = samples.to_fit(args, paths, by)
+        options |= flags.given(args, "max_bins", "pairs", "trend") | _fit_options(args, sample)
+        card = cb.fit_joint_scorecard(sample.rows, **options)
+        return sample, replace(card, bins=_as_read(card.bins, sample))
     if args.bins:
         bins = _load(args.bins)[1]
         sample = samples.to_check(args, paths, bins, by, recall_target=True)

@@ -36,7 +36,8 @@ _BINNING = (
 
 def given(args: Namespace, *names: str) -> dict[str, Any]:
     """Pick the flags that were typed, so that the others keep the library's defaults."""
-    return {name: value for name in names if (value := getattr(args, name)) not in (None, [])}
+    typed = {name: value for name in names if (value := getattr(args, name)) not in (None, [])}
+    return typed | {name: None for name in ("select", "trend") if typed.get(name) == "none"}
 
 
 def shows_progress() -> bool:
@@ -55,12 +56,11 @@ def method_of(args: Namespace) -> cb.Method:
     kind = METHODS[name := args.method or "chimerge"]
     fields = {field.name for field in dataclasses.fields(kind)}
     options = {}
-    for option in ("max_bins", "min_bin_size", "trend"):
-        if (value := getattr(args, option)) is not None:
-            field = "bins" if option == "max_bins" and "bins" in fields else option
-            if field not in fields:
-                raise ChibinError(f"--method {name} has no --{option.replace('_', '-')}")
-            options[field] = None if value == "none" else value
+    for option, value in given(args, "max_bins", "min_bin_size", "trend").items():
+        field = "bins" if option == "max_bins" and "bins" in fields else option
+        if field not in fields:
+            raise ChibinError(f"--method {name} has no {flag(option, [])}")
+        options[field] = value
     return kind(**options)  # type: ignore[no-any-return]
 
 
@@ -108,6 +108,9 @@ def check_scorecard(args: Namespace) -> None:
         raise ChibinError("a scorecard needs --target, the column of the outcome")
     if args.by and not args.report:
         raise ChibinError("--by is for the --report; `chibin stability --by` prints such tables")
-    for mode, idle in {"bins": _BINNING}.items():
+    if args.pairs is not None and not args.joint:
+        raise ChibinError("--pairs is for --joint")
+    not_joint = ("bins", "method", "min_bin_size", *SELECTION)
+    for mode, idle in {"joint": not_joint, "bins": _BINNING}.items():
         if getattr(args, mode) and (typed := [*given(args, *idle)]):
             raise ChibinError(f"{flag(typed[0], [])} cannot be used with --{mode}")

@@ -82,6 +82,34 @@ def test_a_card_from_saved_bins_keeps_their_edits(chibin, loans, card):
     assert (cb.load("made.json").bins, str(cb.load("made.json"))) == (card.bins, str(card))
 
 
+@quiet
+def test_a_joint_card_is_the_librarys_and_remembers_its_file(chibin, loans, later):
+    def crossed(rows):
+        """Make the risk of two columns depend on each other, and give one of them in percent."""
+        is_flipped = (pl.col("age") < 40) & (pl.col("utilization") < 0.3) & (pl.col("amount") > 9e3)
+        return rows.select(
+            "age", "region", pl.col("utilization").round(2), bad=(pl.col("bad") == 1) | is_flipped
+        )
+
+    train, new = crossed(loans), crossed(later)
+    percent = pl.format("{}%", (pl.col("utilization") * 100).round().cast(int))
+    train.with_columns(utilization=percent).write_csv("loans.csv")
+    new.with_columns(utilization=percent).write_csv("new.csv")
+    flags = "--joint --pairs 1 --max-bins 4 --pdo 40 --percent fraction --test new.csv"
+    assert (
+        chibin(f"scorecard loans.csv --target bad {flags} -o made.json --report c.xlsx").status == 0
+    )
+    expected = cb.fit_joint_scorecard(train, target="bad", pairs=1, max_bins=4, pdo=40)
+    assert any("*" in name for name in expected.bins)
+    assert str(cb.load("made.json")) == str(expected)
+    chibin("apply made.json new.csv -o out.arrow").ok()
+    assert_scores_alike(pl.read_ipc("out.arrow", columns=OUTPUTS).rows(), expected, new)
+    query = chibin("sql made.json --dialect sqlite --table loans --keep id").ok()
+    found = sorted(databases.ask("sqlite", new.with_row_index("id"), query))
+    assert_scores_alike([row[1:] for row in found], expected, new)
+    assert chibin("stability made.json new.csv").ok().splitlines()[2] == "The score"
+
+
 def test_the_report_has_every_sample(chibin):
     status = chibin(f"{MAKE} --test new.csv --later new.csv --by MONTH --report card.html").status
     page = Path("card.html").read_text(encoding="utf-8")
@@ -189,6 +217,8 @@ def test_pmml_is_the_librarys(chibin, card):
         (f"{MAKE} --test open.csv", "lack the target"),
         (f"{MAKE} --keep agee", "did you mean 'age'"),
         (f"{MAKE} --by month", "--by is for the --report"),
+        (f"{MAKE} --pairs 2", "--pairs is for --joint"),
+        (f"{MAKE} --joint --select none", "--select cannot be used with --joint"),
         (f"{MAKE} --pdo 0", "must be positive"),
         ("scorecard loans.csv --bins bins.json --max-bins 3", "--max-bins cannot be used with"),
         ("scorecard loans.csv --target region", "two"),

@@ -13,7 +13,7 @@ from jpmml_evaluator.py4j import Py4JBackend
 
 import polars_chibin as cb
 from tests.cards import assert_scores_alike, every_real_set, real_card, tied_card
-from tests.helpers import fit_x, rows_of
+from tests.helpers import fit_x, quiet, rows_of
 from tests.workflow.test_sql import COLUMNS, LEVELS, fixed
 
 REFUSED = {
@@ -129,6 +129,14 @@ def test_a_calibrated_card_of_codes_flags_and_one_bin(jpmml, loans, later, reaso
     card = bins.cross(train, "young", "code").scorecard([-0.5] * 5, -2, odds=20, pdo=40.5)
     card, rows = card.calibrate(train, 0.03), rows.select(names)
     assert_scores_alike(jpmml(card, rows, reasons), card, rows, reasons)
+
+
+@quiet
+def test_a_joint_card(jpmml, shared):
+    rows = pl.read_parquet(shared / "data" / "hmeq.parquet")
+    card = cb.fit_joint_scorecard(rows, target="BAD", pairs=3, decimals=1)
+    rows = rows.select({name for each in card.bins.values() for name in each.columns}).head(500)
+    assert_scores_alike(jpmml(card, rows), card, rows)
 
 
 def test_a_level_that_is_an_error_gets_no_score(jpmml, loans):
