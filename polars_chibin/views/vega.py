@@ -159,7 +159,8 @@ def _line_panel(figure: Columns, panel: Panel, keys: list[str], x: Spec, bottom:
     ]
     if len(keys) <= _MOST_LABELLED:
         labelled = [row for row in rows if panel.series[row["place"]].labelled]
-        text = {"type": "text", "dy": -11, "color": INK, "aria": False}
+        ink = next((each.colour for each in panel.series if each.labelled), INK)
+        text = {"type": "text", "dy": -11, "color": ink, "aria": False}
         for halo in ({"stroke": "white", "strokeWidth": 3, "strokeJoin": "round"}, {}):
             layers.append(_layer(labelled, text | halo, x=x, y=y, text={"field": "label"}))
     return {"layer": layers}

@@ -1,7 +1,7 @@
 """Counting a report's samples, in one pass over each."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -63,16 +63,17 @@ def read(
     named = frames if isinstance(frames, Mapping) else {"sample": frames}
     if not named or not all(isinstance(name, str) and name for name in named):
         raise TypeError('samples need names, as in {"train": train, "test": test}')
+    naming: Any = _naming if named is frames else nullcontext
     sources = {}
     for name, frame in named.items():
-        with _naming(name):
+        with naming(name):
             sources[name] = source_of(frame, target, options)
             keys = keys_of(by, sources[name].schema)
     # Recent rows may have no outcome yet. But a target that no sample has is a mistake.
     excused = any(map(_has_target, sources.values()))
     found = []
     for name, source in sources.items():
-        with _naming(name):
+        with naming(name):
             found.append(_read(name, features, card, source, options.get("event"), by, excused))
     given = sources[name].target
     title = None if given is None else given.names[0] or given.names[1]

@@ -19,7 +19,7 @@ from polars_chibin.views.report.document import Block, Column, Document, Light, 
 _DATA = "Chart data"
 _CHART_ROWS, _ROW_PIXELS, _ROW_POINTS = 19, 20, 15
 _NARROWEST, _WIDEST, _PARAGRAPH = 11, 48, 120  # characters
-_LONGEST_NAME = 31  # of a sheet, in Excel
+_LONGEST_NAME, _MOST_SERIES = 31, 255  # that Excel allows a sheet, and a chart
 
 
 def write(path: Path, document: Document) -> None:
@@ -205,9 +205,12 @@ def _bars(figure: Columns, panel: Panel) -> Iterator[tuple[str, Any, dict[str, A
 def _lines(figure: Columns, panel: Panel) -> Iterator[tuple[str, Any, dict[str, Any]]]:
     """Make a series for each run, since Excel joins all the points of one."""
     labels = {"value": True, "position": "above", "num_format": _number_format(panel.style)}
-    for each, run in product(panel.series, dict.fromkeys(figure.runs)):
+    runs = figure.runs
+    if len(panel.series) * len(set(runs)) >= _MOST_SERIES:
+        runs = [""] * len(runs)
+    for each, run in product(panel.series, dict.fromkeys(runs)):
         look = _line(each.colour, True) | ({"line": {"none": True}} if run is None else {})
-        values = np.where([own == run for own in figure.runs], each.values, np.nan)
+        values = np.where([own == run for own in runs], each.values, np.nan)
         yield each.name, values, look | ({"data_labels": labels} if each.labelled else {})
     if panel.overall is not None:
         yield "all", [panel.overall] * len(figure.labels), _DASHED
