@@ -19,11 +19,6 @@ def plain(value: Decimal) -> str:
     return format(short, "f" if -7 < short.adjusted() < 21 else "e")
 
 
-def digits(value: Decimal) -> int:
-    """Count the significant digits."""
-    return len(EXACT.normalize(value).as_tuple().digits)
-
-
 def powers_of_ten(above: int) -> Iterator[int]:
     """List the powers of ten from the first past `above` down to 1."""
     return (10**digits for digits in range(len(str(above)), -1, -1))

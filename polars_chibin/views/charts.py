@@ -45,7 +45,7 @@ def drift_spec(evaluated: pl.DataFrame) -> Spec:
     """Draw one feature's shares, and rates if known, by group: the table's second column."""
     groups = period_labels(evaluated.filter(index=0).to_series(1))
     table, by = evaluated.drop(pl.selectors.by_index(1)), evaluated.columns[1]
-    return vega.spec_of(
+    return vega.view_of(
         drift_figure(table, evaluated["feature"][0], by, groups, [""] * len(groups))
     )
 
@@ -61,7 +61,7 @@ def ranking_spec(features: Mapping[str, Feature]) -> Spec:
     axis = {"title": "share explained", "format": ".1~%"} if explained else {"title": "IV"}
     y = {"field": "feature", "type": "nominal", "sort": None, "title": None}
     text = {"type": "text", "align": "left", "dx": 4, "aria": False}
-    view = {
+    return {
         "width": 400,
         "data": {"values": rows},
         "encoding": {
@@ -73,7 +73,6 @@ def ranking_spec(features: Mapping[str, Feature]) -> Spec:
             {"mark": text, "encoding": {"text": {"field": "label"}}},
         ],
     }
-    return vega.configured(view)
 
 
 def feature_figure(feature: Feature, line: Line | None = None) -> Columns | HeatMap:

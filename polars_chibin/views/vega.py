@@ -20,12 +20,11 @@ _WIDTH, _LETTER = 640, 6.3  # pixels
 _MOST_LINES, _MOST_LABELLED = 8, 24
 _PERCENT = {"format": ".2~%"}
 DESCRIBED = {"description": {"field": "text"}, "tooltip": {"field": "text"}}
+_LEGEND = {"orient": "top", "title": None, "labelLimit": 0, "labelFontSize": 11}
 _CONFIG = {
     "font": "Helvetica, Arial, Liberation Sans, sans-serif",
     "view": {"stroke": None},
     "axis": {"labelFontSize": 11, "titleFontWeight": "normal", "gridColor": "#e8ebee"},
-    "legend": {"orient": "top", "title": None, "labelLimit": 0, "labelFontSize": 11},
-    "title": {"anchor": "start", "color": INK},
 }
 # A key is a label's place and then its lines, so that two which wrap alike stay apart.
 _LINES = {"labelExpr": "slice(split(datum.value, '\\n'), 1)", "labelLimit": 0, "labelAngle": 0}
@@ -36,6 +35,7 @@ def spec_of(figure: Figure) -> Spec:
 
 
 def configured(view: Spec) -> Spec:
+    """Style a whole chart. Altair cannot then join it to another."""
     return view | {"config": _CONFIG}
 
 
@@ -47,17 +47,18 @@ def view_of(figure: Figure) -> Spec:
             view = _curves(figure)
         case HeatMap():
             view = _heat_map(figure)
-    return view | {"title": {"text": _lines(figure.title, 90)}}
+    return view | {"title": {"text": _lines(figure.title, 90), "anchor": "start", "color": INK}}
 
 
 def _columns(figure: Columns) -> Spec:
     count, periods = len(figure.labels), figure.axis is not None
-    step = _WIDTH / count if periods else _step(figure.labels)
-    keys = _keys(figure.labels, 20 if periods else int((step - 6) / _LETTER))
+    crowded = periods or count > _MOST_LABELLED
+    step = _WIDTH / count if crowded else _step(figure.labels)
+    keys = _keys(figure.labels, 20 if crowded else int((step - 6) / _LETTER))
     axis: Spec = _LINES | {"ticks": False, "labelPadding": 6}
-    if periods:
-        axis = _LINES | {"title": printable(figure.axis or "")}
-        keys, axis["values"] = _periods(keys, figure.runs, step)
+    if crowded:
+        axis = _LINES | {"title": figure.axis and printable(figure.axis)}
+        keys, axis["values"] = _spaced(keys, figure.runs if periods else [], step)
     x = {"field": "key", "type": "ordinal", "title": None, "axis": axis}
     x["scale"] = {"domain": keys, "paddingInner": 0, "paddingOuter": 0}
     apart = [{"key": key} for key, run in zip(keys, figure.runs, strict=True) if run is None]
@@ -69,10 +70,14 @@ def _columns(figure: Columns) -> Spec:
         layers.append(_line_panel(figure, figure.lines, keys, x, 0.52 if both else 1))
     return {
         "width": round(step * count),
-        "height": 290 if both else 170,
+        "height": _height(figure),
         "layer": layers,
         "resolve": {"scale": {"y": "independent"}},
     }
+
+
+def _height(figure: Columns) -> int:
+    return 290 if figure.lines and figure.bars else 170
 
 
 def _step(labels: Sequence[str]) -> float:
@@ -82,7 +87,7 @@ def _step(labels: Sequence[str]) -> float:
     return max(min(_WIDTH / len(labels), 130), letters * _LETTER + 8, 44)
 
 
-def _periods(
+def _spaced(
     keys: list[str], runs: Sequence[str | None], step: float
 ) -> tuple[list[str], list[str]]:
     """Write each run's name under its periods, and pick as many labels as there is room for."""
@@ -102,7 +107,7 @@ def _bars(figure: Columns, panel: Panel, keys: list[str], x: Spec, top: float) -
         for row in _rows(figure, panel, place, keys):
             high = float(highs[place, row["column"]])
             rows.append(row | {"value": high, "base": high - row["value"]})
-    y = _axis(panel, (0, float(highs.max()) or 1), (1, top), grid=False)
+    y = _axis(figure, panel, (0, float(highs.max()) or 1), (1, top), grid=False)
     mark: Spec = {"type": "bar", "width": {"band": 0.84}}
     channels = {"x": x, "y": y, "y2": {"field": "base"}, **DESCRIBED}
     if not panel.stacked:
@@ -123,7 +128,10 @@ def _bars(figure: Columns, panel: Panel, keys: list[str], x: Spec, top: float) -
 
 def _line_panel(figure: Columns, panel: Panel, keys: list[str], x: Spec, bottom: float) -> Spec:
     low, high = panel.limits
-    y, colour = _axis(panel, (low, high), (bottom, 0.03), grid=True), _coloured(figure, panel)
+    y, colour = (
+        _axis(figure, panel, (low, high), (bottom, 0.03), grid=True),
+        _coloured(figure, panel),
+    )
     rows = [row for place in range(len(panel.series)) for row in _rows(figure, panel, place, keys)]
     for row in rows:
         value = row["value"]
@@ -181,9 +189,12 @@ def _rows(figure: Columns, panel: Panel, place: int, keys: list[str]) -> list[Sp
     return rows
 
 
-def _axis(panel: Panel, domain: Sequence[float], span: Sequence[float], grid: bool) -> Spec:
+def _axis(
+    figure: Columns, panel: Panel, domain: Sequence[float], span: Sequence[float], grid: bool
+) -> Spec:
     """Make an axis on a part of the height, so that lines and bars never cover each other."""
-    ends = [{"expr": f"height * {end}"} for end in span]
+    # A bin chart may be resized. One of periods may be joined to others, and then has no `height`.
+    ends = [_height(figure) * end if figure.axis else {"expr": f"height * {end}"} for end in span]
     axis = {"title": panel.title, "orient": "left", "grid": grid, "tickCount": 4, "minExtent": 40}
     return {
         "field": "value",
@@ -208,7 +219,7 @@ def _colours(colours: dict[str, str], width: int) -> Spec:
         "field": "series",
         "type": "nominal",
         "scale": {"domain": list(names), "range": list(names.values())},
-        "legend": {"columns": columns, "symbolLimit": 0, "symbolType": "square"},
+        "legend": {"columns": columns, "symbolLimit": 0, "symbolType": "square"} | _LEGEND,
     }
 
 

@@ -124,6 +124,11 @@ def test_a_chart_writes_its_values_and_leaves_out_empty_bins(bins, loans):
     assert not {"missing", "unseen"} & set(shown)
 
 
+def test_drift_charts_and_rankings_can_be_joined(bins, later):
+    drift = bins["age"].plot_stability(later, "bad", by="month")
+    assert set(marks(drift)) < set(marks(drift & bins.plot()))
+
+
 def test_labels_are_level_and_whole():
     levels = [f"a rather long name of level {letter}" for letter in "abcd"]
     frame = rows_of(*zip(levels, (90, 90, 30, 30), (10, 10, 70, 70), strict=True))

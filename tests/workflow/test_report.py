@@ -224,6 +224,15 @@ def test_a_card_from_given_coefficients_takes_the_first_sample_as_its_baseline(c
     assert "'first'" in table(sheet, "Limits")[0]["what it is"]
 
 
+def test_a_joint_card_has_points_and_no_coefficients(train, book):
+    card, later = train.chibin.fit_joint_scorecard(["x", "z"], target="bad"), draw(5000, 1)
+    workbook = book(card, {"train": train, "later": later}, by="month")
+    assert "Coefficients" not in workbook
+    assert [row["points"] for row in table(workbook["Points"])] == card.table()["points"].to_list()
+    fall = 1 - gini(card, later) / gini(card, train)
+    assert table(workbook["Verdict"])[1]["fall in Gini"] == pytest.approx(fall)
+
+
 def test_edits_methods_and_what_was_left_out_are_on_record(train, book):
     bins = train.chibin.fit(["x", "z", "month"], target="bad", method=cb.Optimal(max_bins=4))
     card = bins.merge("z", 0, 1, reason="policy").fit_scorecard(train)

@@ -5,20 +5,22 @@ heap shares its pre-bin with the values just below it. The exception is where th
 from it, as when a policy starts at 15,000. Then the cut is 14,999.
 """
 
+import math
 from decimal import Decimal
 
 import numpy as np
 
 from polars_chibin.arrays import Indices, running
 from polars_chibin.dtypes import Ordered
-from polars_chibin.dtypes.decimals import EXACT, digits
+from polars_chibin.dtypes.decimals import EXACT
 from polars_chibin.methods.base import pool
 from polars_chibin.prebins.base import Sample
 from polars_chibin.prebins.numbers.grid import SLACK
-from polars_chibin.prebins.numbers.histogram import Histogram
+from polars_chibin.prebins.numbers.histogram import Histogram, union
 from polars_chibin.targets.chi_square import tail
 
-_NEAR = 0.99  # a value just misses another if it is more than this share of it
+_ROUND_DIGITS = (2, 3)  # as in 15,000 and 12,500
+_FLOAT32 = 1e-7  # how far from a round number the nearest Float32 can be
 _ALPHA = 0.001  # strict, as a column may have dozens of heaps
 _MOST_SHARES = 100  # finer pre-bins would leave too few rows beside a heap to test
 
@@ -37,39 +39,41 @@ def without_near_misses(
     sums = running(histogram.mass)
     share = sums[-1] / min(prebins, _MOST_SHARES)
     heaps = np.flatnonzero(histogram.mass >= share * (1 - SLACK))
-    if not len(heaps) or not (missed := _just_missed(histogram, heaps, domain, right_closed)):
+    if not len(heaps) or not (missed := _just_missed(histogram, heaps, right_closed)):
         return places, {}
-    others = heaps[~np.isin(heaps, missed)]
-    fixed = np.isin(places, np.concatenate([heaps + right_closed, others, others + 1]))
+    others = np.array([*{*heaps.tolist()} - {*missed}], dtype=np.intp)
+    fixed = np.zeros(len(sums), dtype=bool)
+    fixed[heaps + right_closed] = fixed[others] = fixed[others + 1] = True
     reach, before = share * (0.5 + SLACK), sums[places][:, None]
     near = (before >= sums[missed] - reach) & (before <= sums[np.add(missed, 1)] + reach)
-    kept, cuts = places[fixed | ~near.any(axis=1)], {}
-    ends = np.concatenate([[0], kept, [len(histogram)]])
-    for heap in missed:
-        place, after = heap + (not right_closed), ends.searchsorted(heap, "right")
-        start, stop = ends[after - 1], ends[after]
-        if start < place < stop:
-            sides = sample.arrange(pool(histogram.sums[..., start:stop], [place - start]))
-            target = sample.target
-            if target.supervised and tail(target.deviance(sides), target.freedom) < _ALPHA:
-                cuts[place] = _beside(histogram, place, domain, right_closed)
-    return np.union1d(kept, np.array([*cuts], dtype=np.intp)), cuts
+    kept = places[fixed[places] | ~near.any(axis=1)]
+    if not (target := sample.target).supervised:
+        return kept, {}
+    misses = np.add(missed, not right_closed)
+    edges = union([kept, misses])
+    pooled, test = sample.arrange(pool(histogram.sums, edges)), target.test()
+    prebin = (pooled.astype(np.int64) if target.whole else pooled).T.tolist()
+    cuts = {
+        place: _beside(histogram, place, domain, right_closed)
+        for place, i in zip(misses.tolist(), edges.searchsorted(misses), strict=True)
+        if tail(test(prebin[i], prebin[i + 1]), target.freedom) < _ALPHA
+    }
+    return (union([kept, np.array([*cuts])]) if cuts else kept), cuts
 
 
-def _just_missed(
-    histogram: Histogram, heaps: Indices, domain: Ordered, right_closed: bool
-) -> list[int]:
-    """Find the heaps that only a longer number, which just misses them, could cut off."""
-    places = heaps + (not right_closed)
-    places = places[(places > 0) & (places < len(histogram))]
-    below, above = histogram.high[places - 1], histogram.low[places]
-    low, high = below.astype(float), above.astype(float)
-    near = np.where(low > 0, low > high * _NEAR, high < low * _NEAR)
+def _just_missed(histogram: Histogram, heaps: Indices, right_closed: bool) -> list[int]:
+    """Find the round heaps whose neighbour is so near that a cut between them needs more digits."""
+    neighbours = (heaps + (-1 if right_closed else 1)).clip(0, len(histogram) - 1)
+    values = histogram.low[heaps].tolist()
+    nearest = (histogram.high if right_closed else histogram.low)[neighbours].tolist()
     return [
-        int(place) - (not right_closed)
-        for place, *gap in zip(places[near], below[near], above[near], strict=True)
-        if digits(domain.between(gap[0], gap[1], right_closed) or Decimal(0))
-        > digits(domain.restore(gap[right_closed]))
+        heap
+        for heap, value, other in zip(heaps.tolist(), values, nearest, strict=True)
+        if any(
+            0 < abs(value - other) * 10**digits < abs(value)
+            and math.isclose(value, float(f"{value:.{digits}g}"), rel_tol=_FLOAT32)
+            for digits in _ROUND_DIGITS
+        )
     ]
 
 

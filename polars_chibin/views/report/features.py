@@ -122,6 +122,8 @@ def _periods(feature: Feature, card: Card | None, judged: Sequence[Judged], by: 
     counts = (each.sample.by_period for each in judged)
     parts = [_of(feature, each.bins).table().drop("period") for each in counts if each]
     table = pl.concat(parts, how="diagonal_relaxed")
+    if isinstance(feature.rule, Grid):
+        table = table.with_columns(bin=pl.format("bin {}", "index"))
     title = f"{feature.name}, by {by}"
     columns = [
         Column.of(name, own, by if name == "period" else None) for name, own in cells.items()

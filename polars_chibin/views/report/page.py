@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from html import escape
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ td { vertical-align: top; }
 td.number, td.short { white-space: nowrap; }
 .number { text-align: right; }
 .lit { padding-left: 1.5em; }
+.first td { border-top: 1px solid #8a949c; }
 .total td { font-weight: 600; border-top: 1px solid #22303c; }
 .light { display: inline-block; width: 5.2em; margin-left: .1em; border-radius: 3px;
          text-align: center; font-weight: 600; font-size: .9em; }
@@ -43,9 +45,7 @@ tr, figure, .whole { break-inside: avoid; }
   body { font-size: 10px; margin: 0; padding: 0; max-width: none; }
   nav, details { display: none; }
   .table { overflow: visible; }
-  .feature { break-before: page; }
   .feature svg { max-height: 70mm; }
-  .feature h2 { margin-top: 0; }
   td, th { padding: .1em .6em; }
 }
 """
@@ -93,9 +93,8 @@ def _table(table: Table, links: Mapping[str, str]) -> str:
         [f'<td class="{kind}">{_cell(each, cell, links)}</td>' for cell in each.cells]
         for each, kind in zip(table.columns, map(_kind, table.columns), strict=True)
     ]
-    rows = [f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True)]
-    if table.total:
-        rows[-1] = rows[-1].replace("<tr>", '<tr class="total">', 1)
+    pairs = zip(_row_kinds(table), zip(*columns, strict=True), strict=True)
+    rows = [f'<tr class="{kind}">{"".join(row)}</tr>' for kind, row in pairs]
     title = _text(table.title) if table.title else ""
     caption = f"<caption>{title}</caption>" if title and not table.folded else ""
     html = (
@@ -103,6 +102,14 @@ def _table(table: Table, links: Mapping[str, str]) -> str:
         f"<thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table></div>"
     )
     return f"<details><summary>{title}</summary>{html}</details>" if table.folded else html
+
+
+def _row_kinds(table: Table) -> list[str]:
+    """Mark the total, and where the first column repeats, the first row of each of its values."""
+    runs = [len(list(run)) for _, run in groupby(table.columns[0].cells)]
+    first = "first" if max(runs) > 1 else ""
+    kinds = [kind for rows in runs for kind in (first, *[""] * (rows - 1))]
+    return [*kinds[:-1], "total"] if table.total else kinds
 
 
 def _kind(column: Column) -> str:
