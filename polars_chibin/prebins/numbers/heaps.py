@@ -5,7 +5,6 @@ heap shares its pre-bin with the values just below it. The exception is where th
 from it, as when a policy starts at 15,000. Then the cut is 14,999.
 """
 
-import math
 from decimal import Decimal
 
 import numpy as np
@@ -20,7 +19,6 @@ from polars_chibin.prebins.numbers.histogram import Histogram, union
 from polars_chibin.targets.chi_square import tail
 
 _ROUND_DIGITS = (2, 3)  # as in 15,000 and 12,500
-_FLOAT32 = 1e-7  # how far from a round number the nearest Float32 can be
 _ALPHA = 0.001  # strict, as a column may have dozens of heaps
 _MOST_SHARES = 100  # finer pre-bins would leave too few rows beside a heap to test
 
@@ -39,7 +37,7 @@ def without_near_misses(
     sums = running(histogram.mass)
     share = sums[-1] / min(prebins, _MOST_SHARES)
     heaps = np.flatnonzero(histogram.mass >= share * (1 - SLACK))
-    if not len(heaps) or not (missed := _just_missed(histogram, heaps, right_closed)):
+    if not len(heaps) or not (missed := _just_missed(histogram, heaps, domain, right_closed)):
         return places, {}
     others = np.array([*{*heaps.tolist()} - {*missed}], dtype=np.intp)
     fixed = np.zeros(len(sums), dtype=bool)
@@ -61,7 +59,9 @@ def without_near_misses(
     return (union([kept, np.array([*cuts])]) if cuts else kept), cuts
 
 
-def _just_missed(histogram: Histogram, heaps: Indices, right_closed: bool) -> list[int]:
+def _just_missed(
+    histogram: Histogram, heaps: Indices, domain: Ordered, right_closed: bool
+) -> list[int]:
     """Find the round heaps whose neighbour is so near that a cut between them needs more digits."""
     neighbours = (heaps + (-1 if right_closed else 1)).clip(0, len(histogram) - 1)
     values = histogram.low[heaps].tolist()
@@ -71,10 +71,14 @@ def _just_missed(histogram: Histogram, heaps: Indices, right_closed: bool) -> li
         for heap, value, other in zip(heaps.tolist(), values, nearest, strict=True)
         if any(
             0 < abs(value - other) * 10**digits < abs(value)
-            and math.isclose(value, float(f"{value:.{digits}g}"), rel_tol=_FLOAT32)
+            and _has_digits(domain.restore(value), digits)
             for digits in _ROUND_DIGITS
         )
     ]
+
+
+def _has_digits(value: Decimal, most: int) -> bool:
+    return len(EXACT.normalize(value).as_tuple().digits) <= most
 
 
 def _beside(histogram: Histogram, place: int, domain: Ordered, right_closed: bool) -> Decimal:

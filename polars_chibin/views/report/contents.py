@@ -195,7 +195,9 @@ def _model(features: Features, card: Card) -> Iterator[Section]:
         blocks: list[Block] = [
             Table.of(left, "Left out") if left.height else "No feature was left out."
         ]
-        yield Section("Selection", [*blocks, Table.of(taken.sort("step"), "Taken")])
+        if taken["step"].sum():  # they came in one by one
+            blocks.append(Table.of(taken.sort("step", maintain_order=True), "Taken"))
+        yield Section("Selection", blocks)
     table = tables.table(list(features.values())).with_columns(
         points=pl.concat(points.lookups[name].results for name in features)
     )

@@ -31,7 +31,7 @@ td { vertical-align: top; }
 td.number, td.short { white-space: nowrap; }
 .number { text-align: right; }
 .lit { padding-left: 1.5em; }
-.first td { border-top: 1px solid #8a949c; }
+.first td { border-top: 2px solid #c3cad0; }
 .total td { font-weight: 600; border-top: 1px solid #22303c; }
 .light { display: inline-block; width: 5.2em; margin-left: .1em; border-radius: 3px;
          text-align: center; font-weight: 600; font-size: .9em; }
