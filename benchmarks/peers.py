@@ -40,14 +40,26 @@ def compare_fit(job, frame, *, with_optbinning=False):
 
 def awkward(dense):
     x, rng = pl.col("x0"), np.random.default_rng(1)
-    most = pl.Series(rng.random(dense.height) < 0.9)
-    yield "sorted", dense.sort(x)
-    yield "negative", dense.with_columns(-x)
-    yield "tiny", dense.with_columns(x * 1e-30)
+    draws = pl.Series(rng.random(dense.height))
+    yield "tiny negatives", dense.with_columns(x * -1e-30)
     microseconds = (x * 6e8).cast(pl.Int64) + 1_700_000_000_000_000
     yield "timestamps", dense.with_columns(microseconds.cast(pl.Datetime("us")))
-    yield "90% zero", dense.with_columns(x0=pl.when(most).then(0.0).otherwise(x))
-    yield "90% null", dense.with_columns(x0=pl.when(~most).then(x))
+    yield "sorted", dense.sort(x)
+    yield "90% zero", dense.with_columns(x0=pl.when(draws < 0.9).then(0.0).otherwise(x))
+    yield "a third null", dense.with_columns(x0=pl.when(draws > 1 / 3).then(x))
+
+
+def compare_own(dense):
+    header("Job", "polars_chibin", "Times the unweighted fit")
+    weighted = dense.with_columns(w=np.random.default_rng(2).uniform(0.5, 2, dense.height))
+    plain = best(lambda: dense.chibin.fit(target="bad"))
+    ours = best(lambda: weighted.chibin.fit(target="bad", weight="w"))
+    row("Fit 10M floats with weights", duration(ours), f"{ours / plain:.2f}")
+    groups = floats(200_000).with_columns(group=pl.int_range(200_000) // 200)
+    for method in (cb.ChiMerge(), cb.Optimal()):
+        iv = pl.col("x0").chibin.fit_iv("bad", method=method)
+        ours = best(lambda iv=iv: groups.group_by("group").agg(iv))
+        row(f"`{type(method).__name__}` on 1,000 groups of 200 rows", duration(ours), "")
 
 
 def compare_apply(dense):
@@ -58,7 +70,7 @@ def compare_apply(dense):
     for job, run in {
         "WOE for 10M rows, lazy": lambda: dense.lazy().select(bins.woe()).collect(),
         "WOE for 10M rows, `transform`": lambda: bins.transform(dense),
-        "WOE for 10M rows, eager `select`": lambda: dense.select(bins.woe()),
+        "WOE for 10M rows, eager `with_columns`": lambda: dense.with_columns(bins.woe()),
     }.items():
         ours = best(run)
         row(job, duration(ours), *(beside(ours, time) for time in theirs))
@@ -82,12 +94,14 @@ def main():
     header("Job", "polars_chibin", "fastbinning", "optbinning")
     dense = floats(ROWS)
     compare_fit("Fit 10M floats", dense, with_optbinning=True)
-    compare_fit("Fit 1M rows x 100 columns", floats(1_000_000, 100))
-    times = [compare_fit(f"Fit 10M, {shape}", frame) for shape, frame in awkward(dense)]
+    compare_fit("Fit 1M rows x 40 columns", floats(1_000_000, 40))
+    shapes = awkward(floats(3_000_000))
+    times = [compare_fit(f"Fit 3M, {shape}", frame) for shape, frame in shapes]
     ours, rust = np.sum(times, axis=0)
-    row("Those six shapes in sum", duration(ours), beside(ours, rust), "")
+    row("Those five shapes in sum", duration(ours), beside(ours, rust), "")
     if (credit := credit_numbers("give_me_some_credit")) is not None:
         compare_fit("Fit Give Me Some Credit", credit, with_optbinning=True)
     compare_fit("Fit 1,000 rows", floats(1000), with_optbinning=True)
     compare_apply(dense)
+    compare_own(dense)
     compare_textbook()
