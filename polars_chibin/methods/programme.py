@@ -1,6 +1,7 @@
 """The dynamic programme that finds the bins with the highest gain under given limits."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -33,8 +34,14 @@ class Search:
     def __init__(
         self, table: Table, limits: Limits, edges: Indices, shape: Sequence[int], cost: float = 0
     ) -> None:
-        self.edges, self.shape, self.critical = edges, shape, limits.critical
         self.target, before = table.target, running(table.sums)[:, edges]
+        if len(shape) == 1 and shape[0]:
+            # Where every step goes one way, so does the rate from all before a cut to all after.
+            steps = self.target.rate(before[:, -1:] - before) - self.target.rate(before)
+            possible = ~(shape[0] * steps < 0)
+            possible[[0, -1]] = True
+            edges, before = edges[possible], before[:, possible]
+        self.edges, self.shape, self.critical = edges, shape, limits.critical
         self.bins = before[:, None, :] - before[:, :, None]  # from each edge to each other
         self.rates, sizes = self.target.rate(self.bins), self.target.size(self.bins)
         allowed = self.target.rate_terms(self.bins)[1] > 0
@@ -56,34 +63,57 @@ class Search:
     def run(self) -> tuple[float, list[int]]:
         """Find the highest gain, and the inner boundaries that reach it."""
         layers, end = self.best.shape[1], len(self.gains) - 1
-        for edge in (np.flatnonzero(self.gains[1:end].max(axis=1) > -np.inf) + 1).tolist():
-            reached = self.best[:, : layers - self.step, :edge, edge]
+        # With a cap, each number of bins follows from the one before, at all edges at once.
+        rounds = [(slice(k - 1, k), slice(k, k + 1), slice(1, end)) for k in range(1, layers)]
+        if not self.step or self.critical is not None:
+            rounds = [
+                (slice(layers - self.step), slice(self.step, None), slice(j, j + 1))
+                for j in range(1, end)
+            ]
+        for fewer, more, edges in rounds:
+            reached = self.best[:, fewer, :, edges].swapaxes(2, 3)
             for stretch, sign in enumerate(self.shape):
                 # A stretch goes on from itself or from the one before.
                 before = reached[: stretch + 1].max(axis=0) if stretch else reached[0]
-                extended = self._extend(before, edge, sign) + self.gains[edge, edge + 1 :]
-                self.best[stretch, self.step :, edge, edge + 1 :] = extended
+                self.best[stretch, more, edges] = (
+                    self._extend(before, edges, sign) + self.gains[edges]
+                )
         return self._trace(end)
 
-    def _extend(self, before: Floats, edge: int, sign: int) -> Floats:
-        """For each bin that starts at `edge`, find the best of `before` that it may follow."""
+    def _extend(self, before: Floats, edges: slice, sign: int) -> Floats:
+        """For each bin that starts at one of `edges`, find the best of `before` that it may follow.
+
+        `before` is by the number of bins, the edge, and the start of the bin that ends there.
+        """
         best: Floats
         if self.critical is not None:
-            live = np.flatnonzero(before.max(axis=0, initial=-np.inf) > -np.inf)
-            stops = np.arange(edge + 1, len(self.gains))
-            follows = self._follows(live[:, None], edge, stops, sign)
-            best = np.where(follows, before[:, live, None], -np.inf).max(axis=1, initial=-np.inf)
+            live = np.flatnonzero(before.max(axis=(0, 1), initial=-np.inf) > -np.inf)
+            stops, best = np.arange(edges.stop, len(self.gains)), np.full(before.shape, -np.inf)
+            follows = self._follows(live[:, None], edges.start, stops, sign)
+            best[:, 0, edges.stop :] = np.where(follows, before[:, 0, live, None], -np.inf).max(
+                axis=1, initial=-np.inf
+            )
         elif sign == 0:
-            best = before.max(axis=1, keepdims=True)
+            best = before.max(axis=2, keepdims=True)
         else:
-            # Sorted by rate, the bins that may come first are a prefix.
-            rates = sign * self.rates[:edge, edge]
-            order = rates.argsort()
-            highest = np.full((len(before), edge + 1), -np.inf)
-            np.maximum.accumulate(before.take(order, axis=1), axis=1, out=highest[:, 1:])
-            ceilings = sign * self.rates[edge, edge + 1 :] - self.target.tolerance
-            best = highest.take(rates[order].searchsorted(ceilings), 1)
+            # Sort the bins that end or start at an edge by rate. Each may follow those before it.
+            order = self._orders[sign][edges]
+            order = order - edges.start * len(self.gains)
+            flat = before.reshape(len(before), -1)
+            best = np.empty_like(flat)
+            best[:, order] = np.maximum.accumulate(flat.take(order, axis=1), axis=2)
+            best = best.reshape(before.shape)
         return best
+
+    @cached_property
+    def _orders(self) -> dict[int, Indices]:
+        """For each sign, the flat places of `rates` in sorted order, row by row."""
+        n, orders = len(self.rates), {}
+        ahead = ~np.tri(n, dtype=bool)
+        for sign in self.shape:
+            keys = sign * np.where(ahead, self.rates - sign * self.target.tolerance, self.rates.T)
+            orders[sign] = keys.argsort(axis=1) + np.arange(0, n * n, n)[:, None]
+        return orders
 
     def _follows(self, starts: Indices, edge: int, stops: Indices, sign: int) -> Mask:
         """Tell which bins from `edge` to `stops` may follow those from `starts` to `edge`."""
