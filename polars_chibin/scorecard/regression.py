@@ -10,9 +10,8 @@ The coefficients' covariance is inverse(H). With sampling weights it is the sand
 inverse(H) M inverse(H), where M is the sum of (w (y - p))² x x'.
 """
 
-import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -25,9 +24,9 @@ _CHUNK_CELLS = 2**17  # a megabyte of WOEs stays in the processor's cache
 _BLAS_CELLS = 2**18  # OpenBLAS keeps a product of this many multiplications on one thread
 _MAX_STEPS = 60
 # A step is measured by the most that it can change a row's log odds. After one this small, the
-# coefficients are right to about its square and their errors to about itself. One more pass over
-# many rows is not worth the sixth digit of an error.
-_SMALL_STEP, _SMALL_STEP_OF_MANY_ROWS = 1e-8, 2e-5
+# coefficients are right to about its square, and their errors to about a twentieth of it. One more
+# pass over many rows is not worth the fifth digit of an error.
+_SMALL_STEP, _SMALL_STEP_OF_MANY_ROWS = 1e-8, 3e-4
 _LONGEST_STEP = 8.0
 # A feature that spans odds of e^30 is on its way to infinity: no sample could show such odds.
 _SEPARATED = 30.0
@@ -84,8 +83,10 @@ class Regression:
     def fit(self, places: list[int], start: Floats) -> Fit:
         if self.rows.sample is None:
             return self._climb(places, start, _SMALL_STEP)
-        with contextlib.suppress(NoMaximumError, ValueError):  # the sample may lack what all have
+        try:
             start = Regression(self.rows.sample, self.woes)._climb(places, start, 0.05).coefficients
+        except (NoMaximumError, ValueError):  # the sample lacks what all rows have
+            return Regression(replace(self.rows, sample=None), self.woes).fit(places, start)
         return self._climb(places, start, _SMALL_STEP_OF_MANY_ROWS)
 
     def _climb(self, places: list[int], coefficients: Floats, small: float) -> Fit:
@@ -104,6 +105,8 @@ class Regression:
             step = top - coefficients
             if (length := abs(step) @ reach) < small:
                 return Fit(places, top, errors)
+            if self.rows.sample is not None and length < 1:
+                step += Regression(self.rows.sample, self.woes)._bend(places, here, top)
             step *= min(1, _LONGEST_STEP / length)
             coefficients, slope = coefficients + step, float(here.gradient @ step)
             if (abs(coefficients) * reach)[1:].max(initial=0) > _SEPARATED:
@@ -115,6 +118,15 @@ class Regression:
         raise NoMaximumError(
             running, separated=bool((abs(coefficients) * reach).max() > _SEPARATED / 2)
         )
+
+    def _bend(self, places: list[int], here: Curvature, top: Floats) -> Floats:
+        """Estimate from a sample what Newton's step misses, as the curvature changes on its way.
+
+        This saves one pass over all rows.
+        """
+        before, after = (self.curvature(places, each) for each in (here.coefficients, top))
+        missed = after.gradient - before.gradient + before.information @ (top - here.coefficients)
+        return np.linalg.lstsq(after.information, missed)[0].astype(np.float64)
 
 
 def moment_terms(woes: Sequence[Floats], loans: Loans) -> list[Floats]:

@@ -35,6 +35,7 @@ class Selection:
     names: Sequence[str]
     moments: Floats  # the weighted means of x x'
     with_bad: Floats  # and of y x
+    weight: float  # of all rows
     keep: list[int]
     reasons: dict[int, str] = field(default_factory=dict)
 
@@ -61,6 +62,8 @@ class Selection:
         limits = _Limits(-NormalDist().inv_cdf(alpha / 2), alpha, max_vif, max_features)
         fit, tried = self._required_fit(self._independent(self.keep)), set[frozenset[int]]()
         while len(tried) < _MAX_PROPOSALS:
+            if not self._others(fit.places):
+                return fit
             around = self._around(fit)
             places = self._propose(around, fit.places, limits)
             if frozenset(places) in tried or {*places} == {*fit.places}:
@@ -124,6 +127,13 @@ class Selection:
         """Find the curvature in all features, at a fit of some."""
         coefficients = np.zeros(len(self.names) + 1)
         coefficients[[0, *(place + 1 for place in fit.places)]] = fit.coefficients
+        if not fit.places and self.regression.rows.source.weighting != "sampling":
+            rate = self.with_bad[0]  # every row has this chance, so the moments say it all
+            gradient, information = (
+                self.with_bad - rate * self.moments[0],
+                rate * (1 - rate) * self.moments,
+            )
+            return Curvature(coefficients, gradient * self.weight, information * self.weight, None)
         return self.regression.curvature(range(len(self.names)), coefficients)
 
     def _propose(self, around: Curvature, start: list[int], limits: "_Limits") -> list[int]:

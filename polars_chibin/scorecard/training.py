@@ -5,17 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-import polars as pl
-
 from polars_chibin.bins.feature import Feature, Outcome
 from polars_chibin.errors import ChibinError, listing, require_choice, require_names, warn
 from polars_chibin.fitting.flow import outcome_of
 from polars_chibin.methods.checks import sequence
 from polars_chibin.prebins.refining import sample_of
-from polars_chibin.scan.bin_sums import BinSums
-from polars_chibin.scan.blocks import Block
-from polars_chibin.scan.group_sums import GroupSums
 from polars_chibin.scan.labels import Label
 from polars_chibin.scan.source import Source
 from polars_chibin.scorecard.points import Points
@@ -24,6 +18,7 @@ from polars_chibin.scorecard.regression import Regression, moment_terms
 from polars_chibin.scorecard.rows import BinnedRows, Terms
 from polars_chibin.scorecard.scaling import Scale
 from polars_chibin.scorecard.selection import Selection
+from polars_chibin.scorecard.tally import Tally
 from polars_chibin.validation import recall
 from polars_chibin.validation.samples import check_direction
 from polars_chibin.validation.scores import ScoreCounts
@@ -82,7 +77,9 @@ def train(
         features, names, source, event, partial(moment_terms, woes)
     )
     weight, kept = products[0, 0], [names.index(name) for name in keep]
-    selection = Selection(Regression(rows, woes), names, products / weight, with_bad / weight, kept)
+    selection = Selection(
+        Regression(rows, woes), names, products / weight, with_bad / weight, weight, kept
+    )
     if criteria.select is None:
         fit = selection.everything(
             sorted(range(len(names)), key=lambda p: -features[names[p]].gain)
@@ -144,10 +141,8 @@ def read_rows(
 
 def record(rows: BinnedRows, points: Points, outcome: Outcome) -> Training:
     """Score the training rows, whose indices are those of the card's features."""
-    sizes = [len(rule.kinds) for rule in points.rules.values()]
-    scores, bins = rows.scan(partial(_ScoreSums, [*points.units.values()]), partial(BinSums, sizes))
-    counts = ScoreCounts.of(scores.result(), [], rows.bad, rows.source.weighting, points.scale)
-    weights = np.split(bins.result().sums[:, 0].sum(axis=0), np.cumsum(sizes)[:-1])
+    scores, weights = rows.scan(partial(Tally, [*points.units.values()]))[0].result()
+    counts = ScoreCounts.of(scores, [], rows.bad, rows.source.weighting, points.scale)
     return Training(
         outcome,
         counts.distribution(),
@@ -162,21 +157,6 @@ def warn_of_signs(coefficients: Mapping[str, float]) -> None:
             f"the coefficient of {listing(wrong)} is positive, so safer bins get fewer points; "
             "a model that predicts bad from WOE should have negative ones"
         )
-
-
-class _ScoreSums(GroupSums):
-    """Sums for each score, from a column of bin indices for each feature."""
-
-    def __init__(self, units: Sequence[Sequence[int]]) -> None:
-        super().__init__()
-        most = sum(np.abs(each).max() for each in units)
-        self.units = [np.array(each, dtype=np.min_scalar_type(-most - 1)) for each in units]
-
-    def keys(self, block: Block) -> list[pl.Series]:
-        total = np.zeros(block.rows, dtype=self.units[0].dtype)
-        for units, index in zip(self.units, block.columns, strict=True):
-            total += units.take(index.to_numpy(), mode="wrap")
-        return [pl.Series(total)]
 
 
 def _noise(feature: Feature, criteria: Criteria) -> str | None:
