@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
@@ -25,7 +24,6 @@ from polars_chibin.fitting import crossing, recutting, refit
 from polars_chibin.fitting.options import RunOptions, SampleOptions, SpecialValues, source_of
 from polars_chibin.methods.base import Method
 from polars_chibin.methods.consistency import inconsistency
-from polars_chibin.methods.description import Description
 from polars_chibin.prebins.settings import Missing, Unseen
 from polars_chibin.scan.frames import FrameT, Input, Rows
 from polars_chibin.scan.group_sums import GroupSums
@@ -362,8 +360,7 @@ class Binning(Mapping[str, FeatureBins]):
         ['age', 'region', 'age*region']
         """
         source, event = source_of(frame, target, options), options.get("event")
-        crossed = crossing.cross(self._features, (first, second), source, event, max_bins)
-        return self._with(replace(crossed, method=Description("cross", max_bins=max_bins)))
+        return self._with(crossing.cross(self._features, (first, second), source, event, max_bins))
 
     def evaluate(
         self,

@@ -100,7 +100,7 @@ class Feature:
         """What each bin would score but for its own override."""
         if self.saved_scores is not None and not np.isnan(self.saved_scores).any():
             return self.saved_scores
-        scores, regular = self._or_saved(self._own_scores), self.rule.regular
+        scores, regular = self._or_saved(self._scores_without_guests), self.rule.regular
         filled = self.target.size(self.bin_sums)[:regular] > 0
         if not (self.takes_riskiest.any() and filled.any()):
             return scores
@@ -125,7 +125,8 @@ class Feature:
     @cached_property
     def gains(self) -> Floats:
         """Each bin's part of the IV, or of the share explained. No override can change it."""
-        scores = np.where(self.takes_riskiest, self._own_scores, self.counted_scores)
+        lent = self.takes_riskiest | (self._scores_without_guests != self._own_scores)
+        scores = np.where(lent, self._own_scores, self.counted_scores)
         return self.target.gain(self.bin_sums, scores)
 
     @property
@@ -193,6 +194,17 @@ class Feature:
                 "fit it on a two-class target, or use its labels or indices"
             )
         return target.cautious_scores(sums, trusted=regular)
+
+    @cached_property
+    def _scores_without_guests(self) -> Floats:
+        """Missing rows that take a risky cell's score must not make that cell look safe."""
+        scores, rule = self._own_scores, self.rule
+        if not (isinstance(rule, Grid) and any(rule.guests)):
+            return scores
+        sums = np.array(
+            [np.bincount(rule.bins, each) for each in self.sums * ~np.array(rule.guests)]
+        )
+        return self.target.cautious_scores(sums.astype(float), trusted=rule.regular)
 
     @cached_property
     def takes_riskiest(self) -> Mask:

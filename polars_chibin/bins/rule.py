@@ -142,6 +142,12 @@ class Rule:
         return self.conditions.index(IsMissing())
 
     @property
+    def riskiest_missing(self) -> int | None:
+        """The missing bin, if it takes the score of the riskiest regular one."""
+        takes = self.missing == "riskiest" and "missing" in self.kinds and self.regular
+        return self.kinds.index("missing") if takes else None
+
+    @property
     def cuts(self) -> list[Decimal]:
         return [each.high for each in self.conditions if isinstance(each, Between)][:-1]  # type: ignore[return-value]
 
@@ -240,6 +246,15 @@ class Grid:
         return tuple(
             Cell(i, j, "unseen" if "unseen" in (a, b) else "regular") for (i, a), (j, b) in kinds
         )
+
+    @cached_property
+    def guests(self) -> list[bool]:
+        """Which cells are in their bin by the policy for missing values, and not by their risk."""
+        row, column = (axis.riskiest_missing for axis in self.axes)
+        return [
+            cell.kind == "regular" and (cell.first == row or cell.second == column)
+            for cell in self.conditions
+        ]
 
     @cached_property
     def by_bin(self) -> list[list[Cell]]:

@@ -1,5 +1,6 @@
 """What a card adds to its bins, as JSON values, and back."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -46,6 +47,8 @@ def load_card(features: Mapping[str, Feature], document: dict[str, Any]) -> Card
     scale = Scale.of(points, odds, pdo, typed(saved["decimals"], int))._replace(
         remainder=float(remainder)
     )
+    if not math.isfinite(scale.log_odds_of_good(2**63)):
+        raise ValueError("the scale is out of range")
     if not features or any(feature.target.score_name != "woe" for feature in features.values()):
         raise ValueError("a scorecard needs one or more features that have WOE")
     units = {

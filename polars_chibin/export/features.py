@@ -77,7 +77,13 @@ def load_feature(saved: dict[str, Any]) -> Feature:
     if fault := _fault(feature):
         raise ValueError(f"feature {feature.name!r}: {fault}")
     check_readings(feature)
-    return _with_overrides(feature, typed_list(saved["overrides"], dict))
+    feature = _with_overrides(feature, typed_list(saved["overrides"], dict))
+    if feature.saved_scores is not None:
+        scores = np.append(feature.saved_scores, feature.scores)
+        least = 0 if isinstance(outcome.target, PoissonTarget) else -1e100
+        if not ((scores >= least) & (scores < 1e100)).all():
+            raise ValueError(f"feature {feature.name!r}: a bin's {scored} is out of range")
+    return feature
 
 
 def check_readings(feature: Feature) -> None:
@@ -266,6 +272,8 @@ def _fault(feature: Feature) -> str | None:
         return "its counts do not fit its bins"
     if not (target.possible(sums) and ((unlabelled >= 0) & (unlabelled < 1e100)).all()):
         return "a count is out of range, or a class has no rows"
+    if ((sums[0] > 0) & (sums[0] < 1e-300)).any() or abs(getattr(target, "origin", 0)) > 1e100:
+        return "a count or the origin is out of range"
     if not feature.target.varies:
         return "its target is the same in every row"
     if feature.saved_scores is not None and len(feature.saved_scores) != len(rule.kinds):

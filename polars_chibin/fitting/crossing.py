@@ -39,9 +39,9 @@ def cross(
     require_names(names, features, "feature")
     first, second = (features[name] for name in names)
     grid, method = grid_of(first, second), ChiMerge(max_bins, trend="ascending")
-    if grid.name in features and not isinstance(features[grid.name].rule, Grid):
+    if grid.name in features and features[grid.name].rule.columns != grid.columns:
         raise ChibinError(
-            f"a column is named {grid.name!r} already; cross them the other way round"
+            f"another feature is named {grid.name!r} already; cross them the other way round"
         )
     cells = count_cells(grid, {name: features[name] for name in names}, source, event)
     target, sums = cells.target, cells.sums
@@ -50,9 +50,13 @@ def cross(
     risks = (scores - target.neutral_score) * target.risk_sign
 
     regular = np.array([cell.kind == "regular" for cell in grid.conditions])
+    regular &= ~np.array(grid.guests)
     filled = np.flatnonzero(regular & (target.size(sums) > 0))
     if not len(filled):
-        raise ChibinError(f"every row has a level that {grid.name!r} has not seen")
+        raise ChibinError(
+            f"every row has a level that {grid.name!r} has not seen, or a missing value that "
+            "scores as the riskiest"
+        )
     order = filled[(risks[filled] / (abs(risks).max() or 1)).round(12).argsort(kind="stable")]
     table = Table(target, sums[:, order], sums[:, ~regular].sum(axis=1, keepdims=True))
     boundaries = method.choose(table).boundaries if len(order) > 1 else []
@@ -72,8 +76,8 @@ def with_riskiest_missing(grid: Grid, bins: Indices) -> Indices:
     """Move missing cells to the highest bin of their line, where their column asks for that."""
     table = bins.reshape(grid.shape).copy()
     for axis, lines in zip(grid.axes, (table, table.T), strict=True):
-        if axis.missing == "riskiest" and "missing" in axis.kinds and axis.regular:
-            lines[axis.kinds.index("missing")] = lines[: axis.regular].max(axis=0)
+        if axis.riskiest_missing is not None:
+            lines[axis.riskiest_missing] = lines[: axis.regular].max(axis=0)
     return table.ravel()
 
 
@@ -95,13 +99,15 @@ def count_cells(grid: Grid, like: Mapping[str, Feature], source: Source, event: 
     event = recall.fitted_event(before, source, event)
     cells = len(grid.conditions)
     number = Lookup(replace(grid, bins=tuple(range(cells))), pl.Series(range(cells)), lenient=True)
-    frames = []
+    frames, name = [], grid.name
+    while name in source.schema:  # it may be the target's or the weights'
+        name += " "
     for index, frame in enumerate(source.partitions):
         with naming_partition(index if len(source.partitions) > 1 else None):
             check_columns([grid], frame)
-        frames.append(frame.lazy().with_columns(number.on()))
-    settings = Options({"method": Fixed(cuts=range(cells - 1))}).settings(grid.name, pl.Int64())
-    counted = fit_columns(replace(source, partitions=frames), [settings], event)[grid.name]
+        frames.append(frame.lazy().with_columns(number.on().alias(name)))
+    settings = Options({"method": Fixed(cuts=range(cells - 1))}).settings(name, pl.Int64())
+    counted = fit_columns(replace(source, partitions=frames), [settings], event)[name]
     recall.check_same_classes(next(iter(like.values())), counted, event)
     check_direction(like, source, event)
     unlabelled = None if counted.unlabelled is None else counted.unlabelled[:cells]

@@ -11,7 +11,7 @@ from polars_chibin.bins.expressions import Lookup, outputs
 from polars_chibin.fitting.flow import fit_columns
 from polars_chibin.fitting.options import Options
 from polars_chibin.prebins.settings import Settings
-from polars_chibin.scan.frames import Input, expression
+from polars_chibin.scan.frames import Input, column_name, expression
 from polars_chibin.scan.labels import Label, TooFewClassesError
 from polars_chibin.scan.outcomes import Repeats, Response, TargetInput, response_of
 from polars_chibin.scan.source import Source
@@ -54,7 +54,12 @@ class _Query:
         name = roots[0] if output not in named and len(roots) == 1 and roots[0] in named else output
         weight = self.weight.column if isinstance(self.weight, Repeats) else self.weight
         given = {**(self.target.inputs if self.target else {}), "weight": weight}
-        inputs = {f"{name} {k}": expression(each) for k, each in given.items() if each is not None}
+        inputs: dict[str, pl.Expr] = {}
+        for each in (each for each in given.values() if each is not None):
+            label = column_name(each) or str(each)  # errors speak of it by this
+            while label == name or label in inputs:
+                label += " "
+            inputs[label] = expression(each)
         fit = pl.map_batches(
             [column, *inputs.values()],
             partial(self._run, self.options.settings(name, dtype), [name, *inputs]),
@@ -70,7 +75,7 @@ class _Query:
         columns = (each.new_from_index(0, rows) if len(each) == 1 else each for each in given)
         frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
         target = self.target and replace(
-            self.target, **{k: f"{name} {k}" for k in self.target.inputs}
+            self.target, **dict(zip(self.target.inputs, names[1:], strict=False))
         )
         weight = Repeats(names[-1]) if isinstance(self.weight, Repeats) else names[-1]
         source = Source([frame], target, None if self.weight is None else weight, threaded=False)

@@ -3,6 +3,7 @@ import json
 import math
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -16,6 +17,8 @@ REPLACEMENTS = [
     0,
     1.5,
     10**400,
+    1e308,
+    1e-320,
     "",
     "x",
     "\ud800",
@@ -53,8 +56,14 @@ def changed(document, path, value=...):
 
 def use_fully(saved, file):
     bins = getattr(saved, "bins", saved)
-    nulls = pl.DataFrame({name: pl.Series([None], dtype=each.dtype) for name, each in bins.items()})
-    assert bins.transform(nulls, "cut").width == 2 * len(bins)
+    nulls = pl.DataFrame({column: [None] for each in bins.values() for column in each.columns})
+    assert bins.transform(nulls, "cut").width == nulls.width + len(bins)
+    if saved is not bins:
+        scored = saved.transform(nulls)
+        assert scored["score"][0] == saved.score_row(nulls.row(0, named=True))["score"]
+        assert 0 <= scored["probability"][0] <= 1
+        assert saved.selection().height
+        assert saved.gains(nulls, weight=pl.lit(1))["count"].sum() == 1
     for feature in bins.values():
         assert feature.iv is None or math.isfinite(feature.iv)
         assert feature.table()["share"].sum() == pytest.approx(1)
@@ -115,11 +124,41 @@ def test_a_changed_record_of_edits_is_valid_or_refused(loans, tmp_path):
     assert_changes_are_valid_or_refused(json.loads(file.read_bytes()), file)
 
 
-def assert_changes_are_valid_or_refused(whole, file):
+def version_2(kind):
+    """Make small bins or a small card, and say which parts of its file no other test changes."""
+    rng, n = np.random.default_rng(0), 2000
+    a, b = rng.integers(0, 2, (2, n))
+    bad = rng.random(n) < 0.3 + 0.4 * (a == b)
+    frame = pl.DataFrame({"a": a, "b": b > 0, "bad": bad, "w": rng.uniform(1, 2, n)})
+    card = {"scorecard", "regression", "selection", "training"}
+    if kind == "crossed":
+        bins = frame.chibin.fit(["a", "b"], target="bad", method=cb.EqualFrequency(2))
+        edited = bins.cross(frame, "a", "b").override("a*b", 0, woe=0.5, reason="policy")
+        return edited.select("a*b"), {"name", "axes", "bins", "sums", "woe", "overrides", "reading"}
+    if kind == "joint":
+        return frame.chibin.fit_joint_scorecard(["a", "b"], target="bad", pairs=1), card
+    if kind == "fitted":
+        frame = frame.filter("b")
+        return frame.chibin.fit("a", target="bad").fit_scorecard(frame), card
+    target = cb.Continuous("bad") if kind == "amounts" else cb.Poisson("bad", exposure="w")
+    bins = frame.filter("b").chibin.fit("a", target=target, weight="w")
+    return bins.override("a", 0, mean=0.5), {"outcome", "sums", "mean", "overrides"}
+
+
+@pytest.mark.parametrize("kind", ["crossed", "amounts", "claims", "fitted", "joint"])
+def test_a_changed_card_or_new_kind_of_feature_is_valid_or_refused(kind, tmp_path):
+    saved, parts = version_2(kind)
+    saved.save(file := tmp_path / "f.json")
+    assert_changes_are_valid_or_refused(json.loads(file.read_bytes()), file, parts)
+
+
+def assert_changes_are_valid_or_refused(whole, file, parts=None):
     outcomes = set()
     for feature in whole["features"]:
         document = whole | {"features": [feature]}
         for path in places(document):
+            if parts and parts.isdisjoint(path):
+                continue
             for value in (..., *REPLACEMENTS):
                 file.write_text(json.dumps(changed(document, path, value)))
                 try:

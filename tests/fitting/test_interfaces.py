@@ -124,3 +124,16 @@ def test_a_misspelt_column_in_a_query_is_an_error(loans):
 def test_the_synthetic_loans_are_seeded():
     assert cb.datasets.loans(100).equals(cb.datasets.loans(100))
     assert not cb.datasets.loans(100).equals(cb.datasets.loans(100, seed=1))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"target": "late_payments"}, "the target 'late_payments' has"),
+        ({"target": cb.Continuous("region")}, "'region' has type String"),
+        ({"target": "bad", "weight": "region"}, "the weights in 'region' have"),
+    ],
+)
+def test_an_error_in_a_query_names_the_column_as_the_user_does(loans, options, message):
+    with pytest.raises(cb.ChibinError, match=message):
+        loans.select(pl.col("age").chibin.fit_cut(**options))

@@ -158,3 +158,25 @@ def test_what_cannot_be_crossed_is_refused():
     many = TRAIN.chibin.fit(["w", "loss"], target="bad", method=cb.EqualFrequency(60))
     with pytest.raises(cb.ChibinError, match="give them fewer bins"):
         many.cross(TRAIN, "w", "loss")
+
+
+@pytest.mark.parametrize("target", ["bad", cb.Continuous("bad")])
+def test_safe_missing_rows_do_not_make_the_riskiest_cells_look_safe(target, tmp_path):
+    blank = rows(seed=2).with_columns(age=pl.lit(None, pl.Int64), bad=False)
+    known = TRAIN.drop_nulls("age")
+    frame = pl.concat([known, blank])
+    bins = crossed(frame, target, missing="riskiest").select(NAME)
+    bins.save(tmp_path / "bins.json")
+    for each in (bins, bins.refit(frame), cb.load(tmp_path / "bins.json")):
+        found = known.with_columns(each.mean()).group_by(f"{NAME}_mean").agg(pl.mean("bad"))
+        assert found.height > 3
+        assert found[f"{NAME}_mean"].to_list() == pytest.approx(found["bad"].to_list())
+
+
+def test_a_crossed_name_replaces_no_other_feature_and_no_target():
+    frame = TRAIN.with_columns(**{"a*b": "age", "c": "kind", "a": "w", "b*c": "kind", NAME: "loss"})
+    bins = frame.chibin.fit(["a*b", "c", "a", "b*c"], target="bad").cross(frame, "a*b", "c")
+    with pytest.raises(cb.ChibinError, match=r"another feature is named 'a\*b\*c'"):
+        bins.cross(frame, "a", "b*c")
+    named, plain = (crossed(frame, cb.Continuous(target)) for target in (NAME, "loss"))
+    assert named.table().equals(plain.table())

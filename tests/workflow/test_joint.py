@@ -218,3 +218,39 @@ def test_bad_options_are_refused(options, error, message):
 def test_too_many_prebins_are_refused():
     with pytest.raises(cb.ChibinError, match="at most 5,000"):
         rows(400, noise=600)[0].chibin.fit_joint_scorecard(target="bad")
+
+
+def either_or(*pairs, n=6000):
+    """Make Boolean columns. In each pair, the risk is high where the two agree."""
+    rng = np.random.default_rng(0)
+    columns = {name: rng.random(n) < 0.5 for pair in pairs for name in pair}
+    eta = sum(np.where(columns[a] == columns[b], 1, -1) / k for k, (a, b) in enumerate(pairs, 1))
+    return pl.DataFrame({**columns, "bad": rng.random(n) < 1 / (1 + np.exp(-eta))})
+
+
+@pytest.mark.parametrize("blanks", [0, 5])
+def test_a_rare_missing_value_gets_the_mean_points_of_a_pair(blanks):
+    frame = either_or("ab").with_columns(a=pl.when(pl.int_range(pl.len()) >= blanks).then("a"))
+    card = frame.chibin.fit_joint_scorecard(target="bad", pairs=1)
+    mean = frame.select(card.points())["a*b_points"].mean()
+    for row in ({"a": None, "b": True}, {"a": False, "b": None}, {"a": None, "b": None}):
+        assert card.score_row(row)["points"]["a*b"] == pytest.approx(mean, abs=1)
+    card = frame.chibin.fit_joint_scorecard(target="bad", pairs=1, missing="riskiest")
+    assert card.score_row({"a": None, "b": True})["points"]["a*b"] == points(card, "a*b").min()
+
+
+def test_of_two_pairs_with_one_name_the_stronger_stays():
+    card = either_or(("a*b", "c"), ("a", "b*c")).chibin.fit_joint_scorecard(target="bad", pairs=2)
+    assert card.bins["a*b*c"].columns == ["a*b", "c"]
+
+
+def test_pairs_are_found_in_counts_of_very_many_rows():
+    card = either_or("ab").chibin.fit_joint_scorecard(
+        target="bad", pairs=1, weight=cb.Repeats(pl.lit(10**9))
+    )
+    assert "a*b" in card.bins
+
+
+def test_the_reason_speaks_of_a_trend_that_the_rows_go_against():
+    card = TRAIN.chibin.fit_joint_scorecard(["x", "kind"], target="bad", trend="descending")
+    assert "trend" in card.selection().filter(feature="x")["reason"][0]

@@ -20,6 +20,7 @@ from polars_chibin.methods.chimerge import ChiMerge
 from polars_chibin.methods.description import Description
 from polars_chibin.methods.limits import Trend
 from polars_chibin.methods.trend import shown_trend
+from polars_chibin.notes import THIN_ROWS
 from polars_chibin.scan.labels import Label
 from polars_chibin.scan.source import Source
 from polars_chibin.scorecard.joint import pairs, prebins, tables
@@ -34,6 +35,10 @@ from polars_chibin.scorecard.training import Trained, nothing_to_select, record
 from polars_chibin.validation.samples import unlabelled_rows
 
 _SIDE_BINS, _SIDE_LEVELS = 10, 12  # a side of a pair's table has deciles, or fits the months
+_FLAT = (
+    "all its bins would have the same points; a cut needs "
+    f"{THIN_ROWS} rows on each side, a point between them, and to follow any trend"
+)
 _PAIR_ALPHA = 0.05  # the chance that any pair of noise is tried
 
 
@@ -126,6 +131,7 @@ def train(
         for table, each in zip(own, found, strict=True)
         if np.ptp(each.effects) > 0
     }
+    reasons |= {table.feature.name: _FLAT for table in own[: len(kept)]}
     if not final:
         raise nothing_to_select(reasons)
     verdicts = [Verdict(name, 0, None) for name in final]
@@ -158,14 +164,17 @@ def _with_pairs(
     taken: Mapping[str, Feature],
 ) -> tuple[Model, list[Feature]]:
     """Add the strongest pairs, fit again, and keep those that hold up beside each other."""
-    candidates = [
-        (i, j)
-        for i, j in combinations(range(len(sides)), 2)
-        if f"{features[i].name}*{features[j].name}" not in taken
-    ]
+
+    def name(first: int, second: int) -> str:
+        return f"{features[first].name}*{features[second].name}"
+
+    candidates = [pair for pair in combinations(range(len(sides)), 2) if name(*pair) not in taken]
     found = pairs.screen(model, sides, candidates)
-    chosen = [pair[:2] for pair in found if pair.p_value * len(found) < _PAIR_ALPHA][:most]
-    if not chosen:
+    by_name: dict[str, tuple[int, int]] = {}  # columns with * in theirs may give two pairs one name
+    for pair in found:
+        if pair.p_value * len(found) < _PAIR_ALPHA:
+            by_name.setdefault(name(*pair[:2]), pair[:2])
+    if not (chosen := [*by_name.values()][:most]):
         return model, []
     layouts = [Layout((sides[i].axis, sides[j].axis)) for i, j in chosen]
     before = len(model.layouts)

@@ -79,7 +79,7 @@ def _gain(sums: Floats, first: Side, second: Side) -> float:
     )
     patterns = np.kron(first.patterns, second.patterns)
     weighted = additive.T * variances
-    ridge = 1e-6 * np.eye(rows + columns)
+    ridge = max(1e-6, 1e-13 * variances.sum()) * np.eye(rows + columns)
     patterns -= additive @ np.linalg.solve(weighted @ additive + ridge, weighted @ patterns)
     strengths, directions = np.linalg.eigh((patterns.T * variances) @ patterns)
     spread = np.outer(_SIZES, strengths.clip(0))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_chibin.arrays import Floats
+from polars_chibin.arrays import Floats, Mask
 from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.rule import Grid
 from polars_chibin.fitting.crossing import with_riskiest_missing
@@ -29,6 +29,8 @@ def of_steps(fine: Feature, steps: Steps, scale: Scale) -> Effects:
     """Make the feature. `fine` has a condition for each entry of the table."""
     sizes, rule = prebins.sizes_of(fine), fine.rule
     shared = len(sizes) if isinstance(rule, Grid) else rule.regular
+    if isinstance(rule, Grid):
+        steps = _with_neutral_bin(steps, sizes, _on_thin_lines(fine, rule))
     bins, effects = _distinct(steps, sizes, shared, math.log(2) / scale.pdo / 10**scale.decimals)
     entries, cuts = int(np.count_nonzero(sizes[:shared])), int(bins[:shared].max(initial=0))
     search = min(entries - 1 - cuts, _SEARCH * cuts if rule.ordered else math.inf) if cuts else 0
@@ -40,6 +42,23 @@ def of_steps(fine: Feature, steps: Steps, scale: Scale) -> Effects:
         notes = (*fine.notes, *[NO_SPLIT] * (shared > 1 and not cuts))
         feature = replace(prebins.joined(fine, bins), search=max(search, 0), notes=notes)
     return _with_policies(feature, effects)
+
+
+def _on_thin_lines(fine: Feature, grid: Grid) -> Mask:
+    """Find the cells of the special and missing values whose rows say too little."""
+    sums, thin = fine.sums.reshape(-1, *grid.shape), []
+    for axis, lines in zip(grid.axes, (sums.sum(axis=2), sums.sum(axis=1)), strict=True):
+        thin.append(fine.target.doubtful(lines) & np.isin(axis.kinds, ["special", "missing"]))
+    return np.logical_or.outer(*thin).ravel()
+
+
+def _with_neutral_bin(steps: Steps, sizes: Floats, neutral: Mask) -> Steps:
+    """Give some cells the mean effect. The nearest bin may be the best or the worst."""
+    own = steps.effects[steps.bins]
+    effects, bins = np.unique(
+        np.where(neutral, sizes @ own / sizes.sum(), own), return_inverse=True
+    )
+    return Steps(bins, effects)
 
 
 def _distinct(steps: Steps, sizes: Floats, shared: int, unit: float) -> Steps:
