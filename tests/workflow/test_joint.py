@@ -215,6 +215,15 @@ def test_bad_options_are_refused(options, error, message):
         TRAIN[:500].chibin.fit_joint_scorecard(**{"target": "bad"} | options)
 
 
+def test_too_many_pairs_are_refused(monkeypatch):
+    monkeypatch.setattr("polars_chibin.scorecard.joint.pairs.MAX_CELLS", 15)
+    frame = either_or("ab")
+    with pytest.raises(cb.ChibinError, match="have 16 cells, and the most is 15"):
+        frame.chibin.fit_joint_scorecard(target="bad", pairs=1)
+    with pytest.raises(cb.ChibinError, match="have 16 cells, and the most is 15"):
+        frame.chibin.fit(target="bad", method=cb.EqualFrequency(2)).interactions(frame)
+
+
 def test_too_many_prebins_are_refused():
     with pytest.raises(cb.ChibinError, match="at most 5,000"):
         rows(400, noise=600)[0].chibin.fit_joint_scorecard(target="bad")

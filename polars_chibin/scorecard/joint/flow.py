@@ -168,6 +168,7 @@ def _with_pairs(
     def name(first: int, second: int) -> str:
         return f"{features[first].name}*{features[second].name}"
 
+    pairs.check_cells([side.axis.size for side in sides])
     candidates = [pair for pair in combinations(range(len(sides)), 2) if name(*pair) not in taken]
     found = pairs.screen(model, sides, candidates)
     by_name: dict[str, tuple[int, int]] = {}  # columns with * in theirs may give two pairs one name

@@ -22,7 +22,7 @@ from polars_chibin.prebins.settings import Settings
 from polars_chibin.scan.labels import Label
 from polars_chibin.scan.source import Source
 from polars_chibin.scorecard.joint.model import Axis
-from polars_chibin.scorecard.joint.pairs import Side, screen
+from polars_chibin.scorecard.joint.pairs import Side, check_cells, screen
 from polars_chibin.scorecard.joint.prebins import Prebins, additive_model
 from polars_chibin.scorecard.rows import BinnedRows
 from polars_chibin.validation import recall
@@ -34,6 +34,7 @@ def interactions(features: Mapping[str, Feature], source: Source, event: Label) 
     if len(chosen) < 2 or any(feature.target.score_name != "woe" for feature in chosen):
         raise ChibinError("interactions needs two or more features, fitted on goods and bads")
     grid_of(*sorted(chosen, key=lambda feature: len(feature.rule.kinds))[-2:])  # not too large
+    check_cells([len(rule.kinds) for rule in rules.values()])
     fitted = recall.outcomes(features)
     source = recall.as_fitted(fitted, source)
     event = recall.fitted_event(fitted, source, event)

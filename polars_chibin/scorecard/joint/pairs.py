@@ -15,10 +15,12 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_chibin.arrays import Floats
+from polars_chibin.errors import ChibinError
 from polars_chibin.scorecard.joint.model import Axis, Layout, Model, residuals
 from polars_chibin.scorecard.joint.priors import STEP, Prior, centred_steps
 from polars_chibin.scorecard.rows import Loans
 
+MAX_CELLS = 10_000_000  # of all pairs together. Each thread keeps two sums for each.
 _SIZES = np.geomspace(1e-5, 10, 61)  # variances to try
 
 
@@ -55,6 +57,15 @@ class Pair(NamedTuple):
 
 def prior_of(first: Side, second: Side) -> Prior:
     return Prior.of({STEP: np.kron(first.patterns, second.patterns)})
+
+
+def check_cells(sizes: Sequence[int]) -> None:
+    """Refuse to weigh every pair of sides that have these numbers of bins, if they are too many."""
+    if (cells := (sum(sizes) ** 2 - sum(size**2 for size in sizes)) // 2) > MAX_CELLS:
+        raise ChibinError(
+            f"the pairs of {len(sizes):,} features have {cells:,} cells, and the most is "
+            f"{MAX_CELLS:,}; take fewer features, such as those that screen() keeps"
+        )
 
 
 def screen(model: Model, sides: Sequence[Side], pairs: Sequence[tuple[int, int]]) -> list[Pair]:
