@@ -272,7 +272,8 @@ def _fault(feature: Feature) -> str | None:
         return "its counts do not fit its bins"
     if not (target.possible(sums) and ((unlabelled >= 0) & (unlabelled < 1e100)).all()):
         return "a count is out of range, or a class has no rows"
-    if ((sums[0] > 0) & (sums[0] < 1e-300)).any() or abs(getattr(target, "origin", 0)) > 1e100:
+    counts = sums[: len(target.classes)]
+    if ((counts > 0) & (counts < 1e-200)).any() or abs(getattr(target, "origin", 0)) > 1e100:
         return "a count or the origin is out of range"
     if not feature.target.varies:
         return "its target is the same in every row"
