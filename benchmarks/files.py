@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import polars as pl
+import pyarrow.parquet as pq
 
 import polars_chibin as cb
 from benchmarks.common import best, duration, floats, header, row
@@ -35,6 +36,10 @@ def process(*arguments):
     if child.returncode:
         sys.exit(f"{arguments} failed")
     return time.perf_counter() - start, peak * 1024 / 1e6
+
+
+def costs(*runs):
+    return [cell for seconds, peak in runs for cell in (duration(seconds), f"{peak:.0f} MB")]
 
 
 def loans(millions):
@@ -73,7 +78,40 @@ def memory(folder):
         loans(millions).sink_parquet(source)
         fit = process("-c", f"{scan}rows.chibin.fit(target='bad').save({bins!r})")
         apply = process("-c", f"{scan}cb.load({bins!r}).transform(rows).sink_parquet({out!r})")
-        row(f"{millions}M", *(c for s, mb in (fit, apply) for c in (duration(s), f"{mb:.0f} MB")))
+        row(f"{millions}M", *costs(fit, apply))
+
+
+def write_groups(path, group, times):
+    """Write a frame several times over with pyarrow, each time as one row group."""
+    table = group.to_arrow()
+    with pq.ParquetWriter(path, table.schema, use_dictionary=["region", "housing"]) as writer:
+        for _ in range(times):
+            writer.write_table(table, row_group_size=group.height)
+
+
+def row_groups(folder):
+    header("Parquet from pyarrow", "Rows", "Files", "Fit", "Peak", "`evaluate`", "Peak")
+    wide = floats(200_000, 1).with_columns(
+        (pl.col("x0") + i).cast(pl.Float32).alias(f"x{i}") for i in range(3000)
+    )
+    cases = {  # a row group, then (groups in a file, files) for each run
+        "loans x 8, groups of 1M": (cb.datasets.loans(1_000_000), [(120, 1), (4, 30)]),
+        "loans x 8, groups of 4M": (cb.datasets.loans(4_000_000), [(10, 1), (30, 1)]),
+        "Float32 x 3,000, groups of 200,000": (wide, [(1, 1), (1, 2)]),
+    }
+    bins = str(folder / "b.json")
+    scan = f"{START}rows = pl.scan_parquet({str(folder / '*.parquet')!r}); "
+    for label, (group, layouts) in cases.items():
+        for groups, files in layouts:
+            first, *others = (folder / f"{place}.parquet" for place in range(files))
+            write_groups(first, group, groups)
+            for other in others:
+                other.hardlink_to(first)
+            fit = process("-c", f"{scan}rows.chibin.fit(target='bad').save({bins!r})")
+            evaluate = process("-c", f"{scan}cb.load({bins!r}).evaluate(rows)")
+            row(label, f"{group.height * groups * files:,}", files, *costs(fit, evaluate))
+            for path in (first, *others):
+                path.unlink()
 
 
 def command_line(folder):
@@ -100,6 +138,6 @@ def command_line(folder):
 
 
 def main():
-    for measure in (overhead, memory, command_line):
+    for measure in (overhead, memory, row_groups, command_line):
         with tempfile.TemporaryDirectory() as folder:
             measure(Path(folder))

@@ -23,7 +23,7 @@ from polars_chibin.scan.frames import Frame
 from polars_chibin.scan.group_sums import ClassSums, Totals
 from polars_chibin.scan.labels import Label, TooFewClassesError
 from polars_chibin.scan.passes import Plan, scan
-from polars_chibin.scan.source import Source
+from polars_chibin.scan.source import Source, rows_changed
 from polars_chibin.targets.classes import NoTarget
 
 # Each pass narrows a span at least twofold, and floats have fewer binary orders than this.
@@ -50,7 +50,7 @@ def prebin(
             return sample, {settings.name: done[settings.name] for settings in columns}
         pending = [settings for settings in pending if settings.name in finer]
         again, counted = _count(source, pending, finer)
-        if again.labels != first.labels or not np.allclose(again.sums[0], first.sums[0], 1e-10, 0):
+        if not _same_rows(first, again):
             break
     raise ChibinError(
         f"the rows changed while {listing(finer)} were being counted again more finely; "
@@ -61,10 +61,22 @@ def prebin(
 def _count(
     source: Source, columns: Sequence[Settings], thresholds: Mapping[str, Stored]
 ) -> tuple[Totals, list[Any]]:
-    plans = [_plan(place, each, thresholds.get(each.name)) for place, each in enumerate(columns)]
-    names = [settings.name for settings in columns]
-    *counted, totals = scan(source, names, [*plans, ClassSums], partial(_check_types, columns))
-    return totals.result(), counted
+    totals, counted = [], []
+    for some in source.in_passes(columns):
+        plans = [_plan(place, each, thresholds.get(each.name)) for place, each in enumerate(some)]
+        names = [settings.name for settings in some]
+        *found, classes = scan(source, names, [*plans, ClassSums], partial(_check_types, some))
+        totals.append(classes.result())
+        counted += found
+    if not all(_same_rows(totals[0], again) for again in totals[1:]):
+        raise rows_changed()
+    return totals[0], counted
+
+
+def _same_rows(first: Totals, again: Totals) -> bool:
+    if again.labels != first.labels:
+        return False
+    return np.allclose(again.sums[:1], first.sums[:1], 1e-10, 0)
 
 
 def _plan(place: int, settings: Settings, thresholds: Stored | None) -> Plan:

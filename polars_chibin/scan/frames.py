@@ -1,5 +1,6 @@
 """Reading columns of a frame, batch by batch."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias, TypeVar
 
@@ -18,6 +19,7 @@ _ROWS_A_THREAD, _FEWEST_CELLS, _MOST_CELLS, _FEWEST_ROWS = 2**17, 2**21, 2**23, 
 STREAMED_ROWS = 100_000
 # Slices of a frame in memory cost nothing but the masks of their classes.
 _SLICE_ROWS = 2**24
+_PARQUET_PLAN = re.compile(r"(simple π .*\s+)?Parquet SCAN")
 
 
 def require_frame(frame: object) -> Frame:
@@ -62,6 +64,11 @@ def describe(option: str, given: Input, schema: pl.Schema) -> tuple[pl.DataType,
     return found[0]
 
 
+def is_parquet_scan(frame: Frame) -> bool:
+    """Tell if a frame only picks rows and columns of Parquet files. Only its plan's text says."""
+    return isinstance(frame, pl.LazyFrame) and bool(_PARQUET_PLAN.match(frame.explain()))
+
+
 def batches(frame: Frame, inputs: Sequence[Input], engine: Any) -> Iterator[list[pl.Series]]:
     """Read `inputs` in one pass, in any order of rows."""
     if isinstance(frame, pl.DataFrame) and engine == "auto":
@@ -75,8 +82,10 @@ def batches(frame: Frame, inputs: Sequence[Input], engine: Any) -> Iterator[list
     if isinstance(frame, pl.DataFrame) and engine == "auto" and frame.height < STREAMED_ROWS:
         yield frame.select(numbered).get_columns()
         return
-    query = frame.lazy().select(numbered)
+    # Polars' queues hold a fixed number of pieces, and these are whole row groups of a file unless
+    # the query computes something. So it computes a column that costs next to nothing.
+    query = frame.lazy().select(numbered).with_columns(unused=pl.first().is_null())
     cells = _ROWS_A_THREAD * pl.thread_pool_size() * len(inputs)
     rows = max(min(max(cells, _FEWEST_CELLS), _MOST_CELLS) // len(inputs), _FEWEST_ROWS)
     for batch in query.collect_batches(chunk_size=rows, maintain_order=False, engine=engine):
-        yield batch.get_columns()
+        yield batch.get_columns()[:-1]

@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -13,10 +13,15 @@ import polars as pl
 from polars_chibin.arrays import Floats
 from polars_chibin.errors import ChibinError, first_line
 from polars_chibin.scan.blocks import Addends, Batch
-from polars_chibin.scan.frames import Frame, Input, Rows, batches, require_frame
+from polars_chibin.scan.frames import Frame, Input, Rows, batches, is_parquet_scan, require_frame
 from polars_chibin.scan.labels import checked_weights, describe_weight
 from polars_chibin.scan.outcomes import Repeats, Response
 from polars_chibin.targets.base import Weighting
+
+T = TypeVar("T")
+
+# A row group of a million rows, which is pyarrow's default, then takes about 250 MB.
+_COLUMNS_A_PASS = 32
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,17 @@ class Source:
             if len(columns[0]):
                 yield Batch(columns[: len(inputs)], *self._addends(columns[len(inputs) :], weights))
 
+    def in_passes(self, columns: Sequence[T]) -> list[Sequence[T]]:
+        """Divide columns that are counted apart from each other into those of each pass.
+
+        Polars holds several row groups of every column that it reads. Parquet can give a few
+        columns without reading the rest, while any other source would do all its work again.
+        """
+        if len(columns) <= _COLUMNS_A_PASS or not all(map(is_parquet_scan, self.partitions)):
+            return [columns]
+        starts = range(0, len(columns), _COLUMNS_A_PASS)
+        return [columns[start : start + _COLUMNS_A_PASS] for start in starts]
+
     def prepared(self) -> Self:
         """Settle what all partitions must agree on."""
         target = self.target and self.target.prepared(self.partitions)
@@ -83,6 +99,13 @@ class Source:
             squares = weights * weights
             again = self.target.by_squared_weight(values) if self.target else []
             return labels, (*addends, *(squares * each for each in again), squares, None)
+
+
+def rows_changed() -> ChibinError:
+    return ChibinError(
+        "the rows changed between reading some columns and others; give a random target or "
+        "weight a seed, and wait for files that are still being written"
+    )
 
 
 def partitions_of(frame: Rows) -> tuple[Frame, ...]:

@@ -18,7 +18,7 @@ from polars_chibin.scan.frames import Input
 from polars_chibin.scan.labels import Label
 from polars_chibin.scan.outcomes import Continuous, Poisson
 from polars_chibin.scan.passes import Plan, scan
-from polars_chibin.scan.source import Source
+from polars_chibin.scan.source import Source, rows_changed
 from polars_chibin.targets import evidence
 from polars_chibin.targets.base import Target, Weighting, typed_counts
 from polars_chibin.targets.classes import BinaryTarget, NoTarget
@@ -103,7 +103,7 @@ def scan_bins_together(
 def unlabelled_rows(features: Mapping[str, Feature], source: Source) -> dict[str, Floats]:
     """Weigh the rows without an outcome in each feature's bins."""
     sizes = [len(feature.rule.kinds) for feature in features.values()]
-    found = scan_bins(features, source, partial(BinSums, sizes)).result()
+    found = _sums(features, source, [])
     unlabelled = np.array([label is None for label in _labels(found)])
     weights = found.sums[unlabelled, 0].sum(axis=0)
     return dict(zip(features, np.split(weights, np.cumsum(sizes)[:-1]), strict=True))
@@ -154,8 +154,20 @@ def count(features: Mapping[str, Feature], source: Source, event: Label, by: By)
     source = recall.with_fitted_kind(recall.outcomes(features), source).prepared()
     source.inspect()
     keys = keys_of(by, source.schema)
-    found = scan_bins(features, source, bin_sums(features), [*keys.values()]).result()
-    return arranged(features, source, event, [*keys], found)
+    return arranged(features, source, event, [*keys], _sums(features, source, [*keys.values()]))
+
+
+def _sums(features: Mapping[str, Feature], source: Source, keys: Sequence[Input]) -> Groups:
+    """Sum each feature's bins by `keys` and label, in as many passes as suit the source."""
+    passes = [dict(some) for some in source.in_passes([*features.items()])]
+    found: list[Groups] = [scan_bins(f, source, bin_sums(f), keys).result() for f in passes]
+    if len(found) == 1:
+        return found[0]
+    sorted_keys, places = zip(*(in_groups(k, k.columns, len(k)) for k, _ in found), strict=True)
+    if not all(sorted_keys[0].equals(each) for each in sorted_keys):
+        raise rows_changed()
+    sums = [each.sums[own.argsort()] for each, own in zip(found, places, strict=True)]
+    return Groups(sorted_keys[0], np.concatenate(sums, axis=2))
 
 
 def bin_sums(features: Mapping[str, Feature]) -> Plan:
