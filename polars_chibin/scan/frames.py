@@ -19,7 +19,8 @@ _ROWS_A_THREAD, _FEWEST_CELLS, _MOST_CELLS, _FEWEST_ROWS = 2**17, 2**21, 2**23, 
 STREAMED_ROWS = 100_000
 # Slices of a frame in memory cost nothing but the masks of their classes.
 _SLICE_ROWS = 2**24
-_PARQUET_PLAN = re.compile(r"(simple π .*\s+)?Parquet SCAN")
+# Polars tells where a frame's rows come from only in the text of its plan.
+_PARQUET_PLAN = re.compile(r"(simple π .*\s+)?Parquet SCAN(?s:.*)ESTIMATED ROWS: (?P<rows>\d+)")
 
 
 def require_frame(frame: object) -> Frame:
@@ -64,9 +65,10 @@ def describe(option: str, given: Input, schema: pl.Schema) -> tuple[pl.DataType,
     return found[0]
 
 
-def is_parquet_scan(frame: Frame) -> bool:
-    """Tell if a frame only picks rows and columns of Parquet files. Only its plan's text says."""
-    return isinstance(frame, pl.LazyFrame) and bool(_PARQUET_PLAN.match(frame.explain()))
+def parquet_rows(frame: Frame) -> int | None:
+    """Estimate the rows of the Parquet files, if a frame only picks rows and columns from such."""
+    found = isinstance(frame, pl.LazyFrame) and _PARQUET_PLAN.match(frame.explain())
+    return int(found["rows"]) if found else None
 
 
 def batches(frame: Frame, inputs: Sequence[Input], engine: Any) -> Iterator[list[pl.Series]]:

@@ -13,7 +13,7 @@ import polars as pl
 from polars_chibin.arrays import Floats
 from polars_chibin.errors import ChibinError, first_line
 from polars_chibin.scan.blocks import Addends, Batch
-from polars_chibin.scan.frames import Frame, Input, Rows, batches, is_parquet_scan, require_frame
+from polars_chibin.scan.frames import Frame, Input, Rows, batches, parquet_rows, require_frame
 from polars_chibin.scan.labels import checked_weights, describe_weight
 from polars_chibin.scan.outcomes import Repeats, Response
 from polars_chibin.targets.base import Weighting
@@ -22,6 +22,8 @@ T = TypeVar("T")
 
 # A row group of a million rows, which is pyarrow's default, then takes about 250 MB.
 _COLUMNS_A_PASS = 32
+# A short file gives more columns to each pass, so that starting one stays a small part of it.
+_CELLS_A_PASS = 2**24
 
 
 @dataclass(frozen=True)
@@ -78,10 +80,10 @@ class Source:
         Polars holds several row groups of every column that it reads. Parquet can give a few
         columns without reading the rest, while any other source would do all its work again.
         """
-        if len(columns) <= _COLUMNS_A_PASS or not all(map(is_parquet_scan, self.partitions)):
+        if len(columns) <= _COLUMNS_A_PASS or not (rows := parquet_rows(self.partitions[0])):
             return [columns]
-        starts = range(0, len(columns), _COLUMNS_A_PASS)
-        return [columns[start : start + _COLUMNS_A_PASS] for start in starts]
+        width = max(_COLUMNS_A_PASS, _CELLS_A_PASS // rows)
+        return [columns[start : start + width] for start in range(0, len(columns), width)]
 
     def prepared(self) -> Self:
         """Settle what all partitions must agree on."""

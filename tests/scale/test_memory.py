@@ -8,6 +8,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import polars_chibin as cb
+from polars_chibin.scan import source
+from polars_chibin.scan.frames import parquet_rows
 from tests.helpers import python, quiet
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -45,16 +47,17 @@ for place, _ in enumerate(batches(rows, ["x3", "x2", "x1", "x0"], "auto")):
 
 @on_linux
 def test_a_row_group_of_a_wide_file_is_never_held_whole(tmp_path):
-    write_groups(tmp_path / "wide.parquet", 1, 100_000, 600)  # of 480 MB
+    write_groups(tmp_path / "wide.parquet", 1, 500_000, 160)  # of 640 MB
     code = f"""
 rows = pl.scan_parquet({str(tmp_path / "wide.parquet")!r})
 rows.chibin.fit(target="bad").evaluate(rows)
 """
-    assert megabytes(code) < 300
+    assert megabytes(code) < 450
 
 
 @pytest.fixture
-def wide(tmp_path):
+def wide(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "_CELLS_A_PASS", 1)
     rng = np.random.default_rng(0)
     risk = rng.normal(size=3000)
     frame = pl.DataFrame({f"x{i}": (risk + rng.normal(size=3000)).round(1) for i in range(70)})
@@ -94,3 +97,15 @@ def test_outcomes_that_change_between_columns_are_an_error(wide, tmp_path):
     drawn = pl.col("x0").map_batches(lambda x: pl.Series(rng.random(len(x)) < 0.5), pl.Boolean)
     with pytest.raises(cb.ChibinError, match="rows changed"):
         cb.fit(rows, target=drawn)
+
+
+@pytest.mark.parametrize(
+    "pick",
+    [
+        lambda rows: rows.drop("x3"),
+        lambda rows: rows.select("x9", "x2"),
+        lambda rows: rows.filter(pl.col("x9") > 0).drop("x9"),
+    ],
+)
+def test_picking_rows_and_columns_keeps_a_file_divisible(wide, pick, tmp_path):
+    assert parquet_rows(pick(pl.scan_parquet(tmp_path / "*.parquet"))) == wide.height
