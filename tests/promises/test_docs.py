@@ -82,8 +82,8 @@ def test_docstring_examples_run():
 
 
 def test_the_reference_lists_every_public_name():
-    classes = (cb.Binning, cb.FeatureBins, cb.Scorecard, cb.ExprNamespace)
-    names = {*cb.__all__, *(name for kind in classes for name in vars(kind) if name[0] != "_")}
+    classes = (cb.Binning, cb.FeatureBins, cb.Scorecard, cb.ExprNamespace, cb.LazyFrameNamespace)
+    names = {*cb.__all__, *(name for kind in classes for name in dir(kind) if name[0] != "_")}
     assert names <= set(
         re.findall(
             r"\w+", " ".join(re.findall("`[^`]+`", TEXTS["reference.md"].replace("```", "`")))
