@@ -23,6 +23,8 @@ from polars_chibin.validation import recall
 from polars_chibin.validation.samples import check_direction
 from polars_chibin.validation.scores import ScoreCounts
 
+MAX_FEATURES = 1000  # the regression's memory grows as their square
+
 
 class NothingToSelectError(ChibinError):
     """No feature is worth a place in a card."""
@@ -73,6 +75,11 @@ def train(
     woes = [features[name].woe for name in names]
     if not names:
         raise nothing_to_select(reasons)
+    if len(names) > MAX_FEATURES:
+        raise ChibinError(
+            f"{len(names):,} features are candidates, and a card takes at most {MAX_FEATURES:,}; "
+            "select fewer, such as those that screen() keeps"
+        )
     rows, outcome, (products, with_bad) = read_rows(
         features, names, source, event, partial(moment_terms, woes)
     )

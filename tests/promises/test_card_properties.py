@@ -1,4 +1,4 @@
-"""Whatever the rows, fitted and joint cards agree with statsmodels, scikit-learn and SQLite."""
+"""Whatever the rows, fitted and joint cards agree with statsmodels, scikit-learn and engines."""
 
 import datetime as dt
 
@@ -13,6 +13,7 @@ from sklearn.metrics import roc_auc_score
 import polars_chibin as cb
 from tests.cards import assert_scores_alike
 from tests.helpers import assert_reproduces_table, quiet
+from tests.workflow.test_pmml import java, jpmml  # noqa: F401
 from tests.workflow.test_sql_query import scored
 
 pytestmark = quiet
@@ -100,7 +101,8 @@ def test_a_joint_card(tmp_path_factory, case, max_bins, trend):
     except cb.NothingToSelectError:
         reject()
     chances = frame.select(card.probability()).to_series()
-    assert np.average(chances - frame["bad"], weights=frame["w"]) == pytest.approx(0, abs=1e-3)
+    gap = np.average(chances - frame["bad"], weights=frame["w"])
+    assert -1e-3 < gap < (1 if options["missing"] == "riskiest" else 1e-3)
     for name, feature in card.bins.items():
         own = card.table().filter(feature=name)
         points = own.filter(kind="regular")["points"]
@@ -111,3 +113,16 @@ def test_a_joint_card(tmp_path_factory, case, max_bins, trend):
             if options[kind] == "riskiest" and len(points):
                 assert (own.filter(kind=kind)["points"] == points.min()).all()
     assert_sound(card, frame, tmp_path_factory.getbasetemp() / "joint.json")
+
+
+@settings(max_examples=max(settings().max_examples // 20, 1))  # Java takes long to read a model
+@given(samples())
+def test_a_joint_card_in_pmml(jpmml, case):  # noqa: F811
+    frame, options = case
+    try:
+        card = cb.fit_joint_scorecard(frame, ["a", "b", "c"], pairs=2, **options)
+    except cb.NothingToSelectError:
+        reject()
+    rows = frame.select("a", "b", "c").head(20)
+    rows = pl.concat([rows, rows.clear(1)])
+    assert_scores_alike(jpmml(card, rows, 2), card, rows, 2)

@@ -43,3 +43,14 @@ def test_a_file_that_is_too_large_is_neither_written_nor_read(bins, monkeypatch,
     for use in (bins.save, cb.load):
         with pytest.raises(cb.ChibinError, match="over 1,000 bytes"):
             use(tmp_path / "bins.json")
+
+
+def test_too_many_candidates_for_a_card_are_refused(bins, loans, monkeypatch):
+    monkeypatch.setattr("polars_chibin.scorecard.training.MAX_FEATURES", 2)
+    with pytest.raises(cb.ChibinError, match="a card takes at most 2"):
+        bins.fit_scorecard(loans)
+
+
+def test_a_report_of_too_many_periods_is_refused(bins, loans, tmp_path):
+    with pytest.raises(cb.ChibinError, match="1,001 values, and a report shows at most 1,000"):
+        bins.report(tmp_path / "bins.html", loans, by=pl.int_range(pl.len()) % 1001)

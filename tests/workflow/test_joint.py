@@ -263,3 +263,14 @@ def test_pairs_are_found_in_counts_of_very_many_rows():
 def test_the_reason_speaks_of_a_trend_that_the_rows_go_against():
     card = TRAIN.chibin.fit_joint_scorecard(["x", "kind"], target="bad", trend="descending")
     assert "trend" in card.selection().filter(feature="x")["reason"][0]
+
+
+@pytest.mark.parametrize("pairs", [0, 1])
+def test_scoring_missing_rows_as_the_riskiest_makes_no_other_row_look_safer(pairs):
+    known = rows(10_000, pair=0.8)[0].select("x", "a", "b", "bad")
+    blank = known.head(5000).with_columns(x=np.nan, a=np.nan, bad=pl.int_range(5000) % 50 == 0)
+    frame = pl.concat([known, blank])
+    card = frame.chibin.fit_joint_scorecard(target="bad", missing="riskiest", pairs=pairs)
+    assert ("a*b" in card.bins) == bool(pairs)
+    predicted = known.select(card.probability()).mean().item()
+    assert predicted == pytest.approx(known["bad"].mean(), rel=0.06)

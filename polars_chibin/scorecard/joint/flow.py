@@ -123,12 +123,13 @@ def train(
     found = [
         tables.of_steps(table.feature, each, scale) for table, each in zip(own, steps, strict=True)
     ]
+    cautious = [*map(tables.with_riskiest, found)]
     method = partial(Description, "joint", max_bins=wishes.max_bins)
     final = {
         each.feature.name: each._replace(
             feature=replace(each.feature, method=method(trend=table.trend))
         )
-        for table, each in zip(own, found, strict=True)
+        for table, each in zip(own, cautious, strict=True)
         if np.ptp(each.effects) > 0
     }
     reasons |= {table.feature.name: _FLAT for table in own[: len(kept)]}
@@ -137,9 +138,12 @@ def train(
     verdicts = [Verdict(name, 0, None) for name in final]
     verdicts += [Verdict(name, None, why) for name, why in reasons.items() if name not in final]
     features = {name: each.feature for name, each in final.items()}
-    rows = BinnedRows.read([feature.rule for feature in features.values()], source, bad)[0]
-    effects = {name: each.effects for name, each in final.items()}
-    units = scale.spread(_intercept(rows, [*final.values()]), effects)
+    intercept, rows = _intercept([*final.values()], source, bad)
+    if any(each.missing == "riskiest" for each in settings):
+        # The points that this policy takes from some rows must not go to the others.
+        flat = sum(each.effects[0] for each in cautious if each.feature.name not in final)
+        intercept = max(intercept, _intercept(found, source, bad)[0] + flat)
+    units = scale.spread(intercept, {name: each.effects for name, each in final.items()})
     points = Points({name: feature.rule for name, feature in features.items()}, units, scale)
     return features, Trained(points, (), tuple(verdicts), record(rows, points, fine[0].outcome))
 
@@ -206,18 +210,19 @@ def _class_sums(layouts: Sequence[Layout], sampled: bool, loans: Loans) -> list[
     return found
 
 
-def _intercept(rows: BinnedRows, final: Sequence[Effects]) -> float:
-    """Find the intercept with which the mean probability is the bad rate, by Newton's method."""
+def _intercept(final: Sequence[Effects], source: Source, bad: Label) -> tuple[float, BinnedRows]:
+    """Read the rows, and find the intercept with which their mean probability is the bad rate."""
+    rows = BinnedRows.read([each.feature.rule for each in final], source, bad)[0]
     effects = [each.effects for each in final]
     layouts = [Layout((Axis(place, np.arange(len(own))),)) for place, own in enumerate(effects)]
     goods, bads = final[0].feature.target.totals[:2]
     intercept, step = float(np.log(bads / goods)), np.inf
     longest = 1.0
-    while abs(step) > 1e-3:  # the next step would be about its square
+    while abs(step) > 1e-3:  # Newton's next step would be about its square
         miss, variance = rows.sum(partial(_overall_terms, layouts, intercept, effects))
         longest /= 2 if miss * step < 0 else 1  # so that it cannot swing to and fro
         intercept += (step := float(np.clip(miss / variance, -longest, longest)))
-    return intercept
+    return intercept, rows
 
 
 def _overall_terms(

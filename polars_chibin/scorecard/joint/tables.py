@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_chibin.arrays import Floats, Mask
+from polars_chibin.arrays import Floats, Indices, Mask
 from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.rule import Grid
 from polars_chibin.fitting.crossing import with_riskiest_missing
@@ -19,7 +19,7 @@ _SEARCH = 6  # degrees of freedom for each cut, as for any method without a tren
 
 
 class Effects(NamedTuple):
-    """A feature, and what each bin adds to the log odds of bad. The mean over its rows is 0."""
+    """A feature, and what each bin adds to the log odds of bad."""
 
     feature: Feature
     effects: Floats
@@ -35,13 +35,29 @@ def of_steps(fine: Feature, steps: Steps, scale: Scale) -> Effects:
     entries, cuts = int(np.count_nonzero(sizes[:shared])), int(bins[:shared].max(initial=0))
     search = min(entries - 1 - cuts, _SEARCH * cuts if rule.ordered else math.inf) if cuts else 0
     if isinstance(rule, Grid):
-        bins = with_riskiest_missing(rule, bins)
-        feature = replace(fine, rule=rule.leading_to(bins.tolist()), search=max(search, 0))
-        effects = np.bincount(feature.rule.bins, effects[bins]) / np.bincount(feature.rule.bins)
+        feature, effects = _in_bins(replace(fine, search=max(search, 0)), rule, bins, effects)
     else:
         notes = (*fine.notes, *[NO_SPLIT] * (shared > 1 and not cuts))
         feature = replace(prebins.joined(fine, bins), search=max(search, 0), notes=notes)
     return _with_policies(feature, effects)
+
+
+def with_riskiest(table: Effects) -> Effects:
+    """Give missing and unseen values the highest effect, where their column asks for that."""
+    feature, effects = table
+    if isinstance(rule := feature.rule, Grid):
+        bins = with_riskiest_missing(rule, np.array(rule.bins))
+        feature, effects = _in_bins(feature, rule, bins, effects)
+    if regular := feature.rule.regular:
+        effects = np.where(feature.takes_riskiest, effects[:regular].max(), effects)
+    return Effects(feature, effects)
+
+
+def _in_bins(feature: Feature, grid: Grid, bins: Indices, effects: Floats) -> Effects:
+    """Put each cell in one of `bins`, which have these effects."""
+    grid = grid.leading_to(bins.tolist())
+    firsts = np.unique(grid.bins, return_index=True)[1]
+    return Effects(replace(feature, rule=grid), effects[bins[firsts]])
 
 
 def _on_thin_lines(fine: Feature, grid: Grid) -> Mask:
@@ -77,14 +93,12 @@ def _distinct(steps: Steps, sizes: Floats, shared: int, unit: float) -> Steps:
 
 
 def _with_policies(feature: Feature, effects: Floats) -> Effects:
-    """Give thin, missing and unseen bins the effects that their WOE's rules stand for."""
+    """Make the mean effect 0, give that to thin bins, and join missing values to the nearest."""
     rule, target, sums = feature.rule, feature.target, feature.bin_sums
     sizes, regular = target.size(sums), feature.rule.regular
     doubtful = target.doubtful(sums) & (np.arange(len(effects)) >= regular)
     trusted = sizes * ~doubtful
     effects = np.where(doubtful, 0, effects - trusted @ effects / (trusted.sum() or 1)).round(9)
-    if regular:
-        effects[feature.takes_riskiest] = effects[:regular].max()
     if regular and rule.missing == "nearest" and not doubtful[index := rule.kinds.index("missing")]:
         nearest = int(abs(effects[:regular] - effects[index]).argmin())
         rule = rule.leading_to(nearest if each == index else each for each in rule.bins)

@@ -25,6 +25,8 @@ from polars_chibin.views.charts import period_labels
 
 Frames = Rows | Mapping[str, Rows] | None
 
+MAX_PERIODS = 1000
+
 
 class Counts(NamedTuple):
     """A sample's sums in each bin and, for a card, for each score; whole or in groups."""
@@ -111,6 +113,11 @@ def _read(
     counts = Counts(replace(bins, features=features), scores)
     if by is None:
         return Sample(name, counts, None, [])
+    if bins.keys.height > MAX_PERIODS:
+        raise ChibinError(
+            f"by= has {bins.keys.height:,} values, and a report shows at most {MAX_PERIODS:,}; "
+            "give fewer, such as months in place of days"
+        )
     return Sample(name, _pooled(counts), counts, period_labels(bins.keys.to_series()))
 
 
