@@ -12,11 +12,12 @@ import polars as pl
 
 import polars_chibin as cb
 from benchmarks.common import best, duration, floats, header, row
-from polars_chibin.sklearn import WOEEncoder
+from polars_chibin.sklearn import ScorecardClassifier, WOEEncoder
 
 SIZES = (2_000, 2_000_000)
 METHODS = (
-    *(cb.ChiMerge(), cb.ChiMerge(trend="peak"), cb.Optimal(), cb.Optimal(trend="peak", alpha=0.05)),
+    *(cb.ChiMerge(), cb.ChiMerge(trend="auto"), cb.ChiMerge(trend="peak")),
+    *(cb.Optimal(), cb.Optimal(trend="auto"), cb.Optimal(trend="peak", alpha=0.05)),
     *(cb.MDLP(), cb.CAIM(), cb.CACC(), cb.Ameva(), cb.Chi2(), cb.ModifiedChi2(), cb.ExtendedChi2()),
     *(cb.EqualFrequency(), cb.EqualWidth(), cb.Fixed(cuts=[0.5, 1, 2])),
 )
@@ -63,15 +64,18 @@ def columns(rows, _):
     cases = {kind: (base.with_columns(x0=values), {}) for kind, values in kinds.items()}
     cases["floats, weighted"] = base.with_columns(w=rng.random(rows) * 3), {"weight": "w"}
     cases["text, weighted"] = cases["text, 10 levels"][0].with_columns(w=2.5), {"weight": "w"}
-    cases["floats, 50 classes"] = base.with_columns(bad=(level + x * 5).cast(int) % 50), {}
+    classes, claims = (level + x * 5).cast(int) % 50, (x * level / 1e5).cast(int)
+    cases["floats, 50 classes"] = base.with_columns(bad=classes), {"target": cb.Classes("bad")}
+    cases["floats, an amount"] = base.with_columns(bad=x * level), {"target": cb.Continuous("bad")}
+    cases["floats, claims"] = base.with_columns(bad=claims), {"target": cb.Poisson("bad")}
     cases["2,000 columns, a hundredth of the rows"] = floats(max(rows // 100, 200), 2000), {}
-    for kind, (frame, options) in cases.items():
-        bins = frame.chibin.fit(target="bad", **options)
+    for kind, (frame, given) in cases.items():
+        bins = frame.chibin.fit(**(options := {"target": "bad"} | given))
         yield (
             kind,
-            lambda f=frame, o=options: f.chibin.fit(target="bad", **o),
+            lambda f=frame, o=options: f.chibin.fit(**o),
             lambda f=frame, b=bins: b.transform(f, "index"),
-            lambda f=frame, b=bins, o=options: b.evaluate(f, "bad", **o),
+            lambda f=frame, b=bins, o=options: b.evaluate(f, **o),
         )
 
 
@@ -80,11 +84,14 @@ def features(rows, folder):
     loans = cb.datasets.loans(rows, seed=9)
     groups = loans.with_columns(group=pl.int_range(rows) % min(1000, rows // 200))
     bins, one = loans.chibin.fit(target="bad"), loans.head(1)
-    card, x = bins.scorecard([-1] * 8, -2.2), loans.drop("bad")
+    card, x = bins.fit_scorecard(loans), loans.drop("bad")
+    crossed = bins.cross(loans, "age", "income").select("age*income")
+    halves = {"train": loans[: rows // 2], "test": loans[rows // 2 :]}
+    card.save(saved_card := folder / "card.json")
     encoder, pandas = WOEEncoder().fit(x, loans["bad"]), x.to_pandas()
     loans.write_csv(csv := folder / "loans.csv")
     bins.save(saved := folder / "bins.json")
-    income = pl.col("income").chibin
+    income, applicant = pl.col("income").chibin, one.row(0, named=True)
 
     def python(*arguments):
         subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
@@ -111,11 +118,37 @@ def features(rows, folder):
         "`summary` and `table`": lambda: (bins.summary(), bins.table()),
         "`save` and `load`": lambda: (bins.save(saved), cb.load(saved)),
         "`merge`": lambda: bins.merge("utilization", 0, 1),
+        "`split`": lambda: bins.split(loans, "income", at=33_333),
+        "`move`": lambda: bins.move(
+            loans, "utilization", (cut := bins["utilization"].cuts[0]), to=cut / 2
+        ),
+        "`refit` of one, by `Optimal`": lambda: bins.refit(loans, {"income": cb.Optimal()}),
+        "`editor`, opening": lambda: bins.editor(loans).close(),
+        "`interactions`": lambda: bins.interactions(loans),
+        "`cross`": lambda: bins.cross(loans, "age", "income"),
+        "`transform`, crossed": lambda: crossed.transform(loans),
         "`refit`": lambda: bins.refit(loans),
         "`screen` and `select`": lambda: bins.select(bins.screen(loans).filter("keep")["feature"]),
         "`inconsistency`": lambda: bins.inconsistency(loans, "bad"),
         "`scorecard`": lambda: bins.scorecard([-1] * 8, -2.2),
         "`score`": lambda: loans.lazy().select(card.score()).collect(),
+        "`fit_scorecard`": lambda: bins.fit_scorecard(loans),
+        "`fit_scorecard`, lazy": lambda: bins.fit_scorecard(loans.lazy()),
+        "`fit_joint_scorecard`": lambda: loans.chibin.fit_joint_scorecard(target="bad"),
+        "`fit_joint_scorecard`, pairs": lambda: loans.chibin.fit_joint_scorecard(
+            target="bad", pairs=5
+        ),
+        "`transform` of a card": lambda: card.transform(loans),
+        "`score_row`": lambda: card.score_row(applicant),
+        "`performance` by month": lambda: card.performance(loans, "month"),
+        "`gains`": lambda: card.gains(loans),
+        "`stability` of a card": lambda: card.stability(loans, "month"),
+        "`calibrate`": lambda: card.calibrate(loans, 0.05),
+        "`to_select`": lambda: card.to_select("postgres", "loans"),
+        "`to_pmml`": lambda: card.to_pmml(folder / "card.pmml"),
+        "`report` of a card": lambda: card.report(folder / "r.html", halves, "month"),
+        "The same as a workbook": lambda: card.report(folder / "r.xlsx", halves, "month"),
+        "`ScorecardClassifier.fit`": lambda: ScorecardClassifier().fit(x, loans["bad"]),
         "`to_sql`": lambda: bins.to_sql("postgres"),
         "`plot`": lambda: bins["age"].plot(),
         "`plot_stability`": lambda: bins["age"].plot_stability(loans, "bad", by="month"),
@@ -127,6 +160,10 @@ def features(rows, folder):
         "Python, importing polars_chibin": lambda: python("-c", "import polars_chibin"),
         "`chibin fit`": lambda: chibin("fit", csv, "--target", "bad"),
         "`chibin apply`": lambda: chibin("apply", saved, csv, "-o", folder / "out.parquet"),
+        "`chibin scorecard`": lambda: chibin("scorecard", csv, "--target", "bad"),
+        "`chibin apply`, a card": lambda: chibin(
+            "apply", saved_card, csv, "-o", folder / "out.parquet"
+        ),
         "`chibin stability`": lambda: chibin("stability", saved, csv, "--by", "month"),
         "`chibin show`": lambda: chibin("show", saved),
         "`chibin sql`": lambda: chibin("sql", saved, "--dialect", "postgres"),
