@@ -13,6 +13,9 @@ from polars_chibin.bins.expressions import Lookup, pick
 from polars_chibin.bins.rule import AnyRule
 from polars_chibin.scorecard.scaling import Scale
 
+MAX_REASONS = 100
+_FEW_REASONS = 6  # a query takes longer to plan with each round of striking out
+
 
 @dataclass(frozen=True)
 class Points:
@@ -49,23 +52,19 @@ class Points:
 
     def reasons(self, count: int) -> list[pl.Expr]:
         """Name the features that are furthest below their best, the furthest first."""
-        if isinstance(count, bool) or not isinstance(count, int) or count < 1:
-            raise ValueError(f"the number of reasons must be a whole number from 1, got {count!r}")
+        if isinstance(count, bool) or not isinstance(count, int) or not 1 <= count <= MAX_REASONS:
+            raise ValueError(
+                f"the number of reasons must be whole, from 1 to {MAX_REASONS}, got {count!r}"
+            )
         # Each bin that falls short gets its rank among all such bins, and the others come last.
         bins = [(-s, i) for i, name in enumerate(self.rules) for s in self.shortfalls(name) if s]
         ranks = {key: rank for rank, key in enumerate(sorted(set(bins)))}
         names = pl.Series([*([*self.rules][i] for _, i in ranks), None], dtype=pl.String)
-        own = (
-            Lookup(
-                rule,
-                pl.Series(
-                    [ranks.get((-s, i), len(ranks)) for s in self.shortfalls(name)], dtype=pl.UInt32
-                ),
-            )
-            for i, (name, rule) in enumerate(self.rules.items())
-        )
-        ordered = pl.concat_arr([lookup.on() for lookup in own]).arr.sort()
-        places = (ordered.arr.get(k, null_on_oob=True).fill_null(len(ranks)) for k in range(count))
+        dtype, fields = np.min_scalar_type(last := len(ranks)), []
+        for i, (name, rule) in enumerate(self.rules.items()):
+            own = np.array([ranks.get((-s, i), last) for s in self.shortfalls(name)], dtype)
+            fields.append(Lookup(rule, pl.Series(own)).on())
+        places = (each.cast(pl.UInt32) for each in _least(fields, count, last))
         return [pick(names, place).alias(f"reason_{k}") for k, place in enumerate(places, 1)]
 
     def shifted(self, log_odds: float) -> tuple[Self, int]:
@@ -94,3 +93,19 @@ class Points:
             ]
             for lenient in (False, True)
         }
+
+
+def _least(ranks: list[pl.Expr], count: int, last: int) -> list[pl.Expr]:
+    """Find each row's least ranks, in order. They are distinct but for `last`, which also pads."""
+    if count > _FEW_REASONS:
+        ordered = pl.concat_arr(ranks).arr.sort()
+        return [ordered.arr.get(k, null_on_oob=True).fill_null(last) for k in range(count)]
+    # Striking out the least again and again is several times quicker than sorting each row. A
+    # struct carries the ranks from one round to the next, so that none is written twice.
+    fields, least = [pl.field(str(place)) for place in range(len(ranks))], pl.field("least")
+    rest = [pl.when(each > least).then(each).otherwise(last) for each in fields]
+    named = pl.struct(rank.alias(str(place)) for place, rank in enumerate(ranks))
+    rounds = [named.struct.with_fields(least=pl.min_horizontal(fields))]
+    while len(rounds) < count:
+        rounds.append(rounds[-1].struct.with_fields(least=pl.min_horizontal(rest)))
+    return [each.struct.field("least") for each in rounds]
