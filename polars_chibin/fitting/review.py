@@ -61,7 +61,10 @@ def _costs(settings: Settings, table: Table, choice: Choice, binding: frozenset[
         return []
 
     def cost(options: dict[str, Any]) -> list[Note]:
-        boundaries = replace(method, **options).choose(table).boundaries  # type: ignore[type-var, attr-defined]
+        freer: Any = replace(method, **options)  # type: ignore[type-var]
+        boundaries = freer.rough.choose(table).boundaries
+        if freer.rough is not freer and table.gain(boundaries) + others - kept > notable / 2:
+            boundaries = freer.choose(table).boundaries
         if (possible := table.gain(boundaries) + others) - kept < notable:
             return []
         shape = trend_of(target, pool(table.sums, boundaries)) if "trend" in options else None

@@ -149,6 +149,11 @@ class SingleMethod(Method):
     def choose(self, table: Table) -> Choice:
         """Pick the boundaries to keep among two or more pre-bins."""
 
+    @property
+    def rough(self) -> "SingleMethod":
+        """A quicker method whose bins are nearly as good."""
+        return self
+
 
 class Unsupervised(SingleMethod):
     """A method whose pre-bins are its bins."""

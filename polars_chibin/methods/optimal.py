@@ -61,11 +61,14 @@ class Optimal(Limited):
         if target.gain_name is None:
             raise ValueError(f"Optimal needs two classes, not {len(target.classes)}")
 
+    @property
+    def rough(self) -> ChiMerge:
+        limits = self.alpha, self.min_bin_size, self.min_class_count, self.trend
+        return ChiMerge(self.max_bins, 1, *limits)
+
     def choose(self, table: Table) -> Choice:
         # ChiMerge's answer is a feasible start, and its merges show which limits bind.
-        merged = ChiMerge(
-            self.max_bins, 1, self.alpha, self.min_bin_size, self.min_class_count, self.trend
-        ).choose(table)
+        merged = self.rough.choose(table)
         limits, edges = Limits.of(self, table), np.arange(len(table) + 1)
         refine = self.prebins == "auto" and len(table) > _COARSE
         if refine:

@@ -175,7 +175,8 @@ def _methods(features: Features) -> str | None:
     if len(methods) < 2:
         return next(iter(methods), None)
     method, count = methods.most_common(1)[0]
-    return f"{method or 'A method not on record'}, for {count:,} of the features"
+    share = f"for {count:,} of {len(features):,} features; each feature's section names its own"
+    return f"{method or 'A method not on record'}, {share}"
 
 
 def _distinct(texts: Iterable[str]) -> str:
