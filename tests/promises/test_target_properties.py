@@ -88,7 +88,7 @@ def test_limits_and_trends_hold_for_every_target(case):
     table = bins.table().filter(kind="regular")
     assert table.height <= (method.max_bins or 20)
     if table.height > 1:
-        assert table["share"].min() >= method.min_bin_size - 1e-12
+        assert table["count"].min() / table["count"].sum() >= method.min_bin_size - 1e-12
         signs = np.sign(np.diff(table["bad_rate" if target == "bad" else "mean"]))
         most_turns = {None: 20, "auto": 1, "peak": 1}.get(method.trend, 0)
         assert np.count_nonzero(np.diff(signs)) <= most_turns
