@@ -113,9 +113,11 @@ class Reader:
     def typed(self) -> pl.LazyFrame:
         """Read the rows with the decided columns parsed, and the features under their own names."""
         types = {name: dtype for name in self.spellings if (dtype := self._proved_type(name))}
-        parsed = (self.value(name) for name in self.columns if types.get(name) != pl.Date)
-        rows = formats.joined(self.files, types).with_columns(parsed)
-        return rows.with_columns(expression(self.name(name)).alias(name) for name in self.features)
+        values = {name: self.value(name) for name in self.columns if types.get(name) != pl.Date}
+        # A step that changes nothing would still make a wide Parquet file be read all at once.
+        parsed = (each for n, each in values.items() if not each.meta.eq(expression(n).alias(n)))
+        renamed = (expression(self.name(n)).alias(n) for n in self.features if self.name(n) != n)
+        return formats.joined(self.files, types).with_columns(parsed).with_columns(renamed)
 
     def value(self, name: str) -> pl.Expr:
         """Parse a column of `raw`."""

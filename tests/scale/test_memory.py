@@ -109,3 +109,7 @@ def test_outcomes_that_change_between_columns_are_an_error(wide, tmp_path):
 )
 def test_picking_rows_and_columns_keeps_a_file_divisible(wide, pick, tmp_path):
     assert parquet_rows(pick(pl.scan_parquet(tmp_path / "*.parquet"))) == wide.height
+
+
+def test_the_reader_of_the_command_line_keeps_a_file_divisible(wide, tmp_path):
+    assert parquet_rows(cb.scan_file(tmp_path / "wide.parquet").drop("x40")) == wide.height
