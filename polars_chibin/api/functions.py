@@ -129,8 +129,7 @@ def fit_joint_scorecard(
     max_bins
         The most regular bins of a feature.
     pairs
-        The most crossed features that it may add. Each may have one more bin than `max_bins`, of
-        average points, for missing and special values that were too rare to learn from.
+        The most crossed features that it may add.
     trend
         The shape that the risk must follow, as for `ChiMerge`: for all ordered features, or by
         name. With `"descending"`, points rise with the value. Such a feature joins no pair.

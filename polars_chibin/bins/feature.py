@@ -149,7 +149,8 @@ class Feature:
         if sums.shape[1] < 2:
             return 1.0
         freedom = (sums.shape[1] - 1 + self.search) * self.target.freedom
-        return tail(self.target.deviance(sums), freedom)
+        # With few events, the first makes too much of a bin that has none, and the second of one.
+        return tail(min(self.target.deviance(sums), self.target.chi_square(sums)), freedom)
 
     def changed(self, **fields: Any) -> Self:
         """Replace fields, and with them the scores."""

@@ -19,6 +19,7 @@ from polars_chibin.scorecard.rows import BinnedRows, Terms
 from polars_chibin.scorecard.scaling import Scale
 from polars_chibin.scorecard.selection import Selection
 from polars_chibin.scorecard.tally import Tally
+from polars_chibin.targets import evidence
 from polars_chibin.validation import recall
 from polars_chibin.validation.samples import check_direction
 from polars_chibin.validation.scores import ScoreCounts
@@ -83,6 +84,7 @@ def train(
     rows, outcome, (products, with_bad) = read_rows(
         features, names, source, event, partial(moment_terms, woes)
     )
+    _warn_of_overruled([features[name] for name in names])
     weight, kept = products[0, 0], [names.index(name) for name in keep]
     selection = Selection(
         Regression(rows, woes), names, products / weight, with_bad / weight, weight, kept
@@ -164,6 +166,20 @@ def warn_of_signs(coefficients: Mapping[str, float]) -> None:
             f"the coefficient of {listing(wrong)} is positive, so safer bins get fewer points; "
             "a model that predicts bad from WOE should have negative ones"
         )
+
+
+def _warn_of_overruled(features: Iterable[Feature]) -> None:
+    """Warn where many safe rows score as the riskiest, which flattens the whole feature."""
+    for feature in features:
+        if (overruled := feature.takes_riskiest).any():
+            target, sums = feature.target, feature.bin_sums
+            squares = evidence.shares(target.size(sums)) * (target.scores(sums) - feature.woe) ** 2
+            if squares[overruled].sum() > feature.gain / 4:
+                warn(
+                    f"the missing rows of {feature.name!r} score as the riskiest but are much "
+                    "safer, which weakens its points for everyone; give them their own WOE with "
+                    'missing="separate", or use fit_joint_scorecard'
+                )
 
 
 def _noise(feature: Feature, criteria: Criteria) -> str | None:

@@ -95,7 +95,7 @@ def test_a_fitted_card(tmp_path_factory, case, crossed):
 @given(samples(), st.integers(2, 8), st.sampled_from([None, None, "ascending", "auto"]))
 def test_a_joint_card(tmp_path_factory, case, max_bins, trend):
     frame, options = case
-    options |= {"max_bins": max_bins, "trend": trend, "pairs": 2, "decimals": 2}
+    options |= {"max_bins": max_bins, "trend": trend, "pairs": 2 * (max_bins > 2), "decimals": 2}
     try:
         card = cb.fit_joint_scorecard(frame, ["a", "b", "c"], **options)
     except cb.NothingToSelectError:
@@ -106,7 +106,7 @@ def test_a_joint_card(tmp_path_factory, case, max_bins, trend):
     for name, feature in card.bins.items():
         own = card.table().filter(feature=name)
         points = own.filter(kind="regular")["points"]
-        assert len(points) <= max_bins + (name not in frame)  # a pair also has a neutral bin
+        assert len(points) <= max_bins
         if trend == "ascending" and name in frame and feature.cuts:
             assert points.is_sorted(descending=True)
         for kind in ("missing", "unseen"):

@@ -53,15 +53,15 @@ def test_screen_drops_noise_where_bads_are_rare():
     assert bins.screen(frame, alpha=None)["keep"].sum() > 8
 
 
-def test_without_a_search_it_is_the_g_test():
+def test_without_a_search_it_is_the_more_cautious_of_the_g_test_and_pearsons():
     counts = [(90, 10), (80, 20), (85, 15)]
     frame = rows_of(*((i, *each) for i, each in enumerate(counts)))
     p_value = fit_x(frame, method=cb.Fixed(cuts=[0, 1])).summary()["p_value"].item()
-    assert p_value == pytest.approx(chi2_contingency(counts, lambda_=0).pvalue)
+    assert p_value == pytest.approx(max(chi2_contingency(counts, lambda_=k).pvalue for k in (0, 1)))
 
 
 def test_real_signal_passes():
-    assert fit_x(with_signal(DRAW[:500])).summary()["p_value"].item() < 1e-4
+    assert fit_x(with_signal(DRAW[:500])).summary()["p_value"].item() < 1e-3
 
 
 @pytest.mark.parametrize(

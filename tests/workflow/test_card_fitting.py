@@ -196,3 +196,16 @@ def test_bad_input_is_named(loans, bins, rows, options, message):
 def test_a_model_of_good_is_refused(bins):
     with pytest.raises(cb.ChibinError, match="predicts good"):
         bins.scorecard([1] * len(bins), 2.2)
+
+
+def test_many_safe_rows_that_score_as_the_riskiest_get_a_warning(loans):
+    def card(blank):
+        frame = loans.with_columns(x=pl.when(~blank).then("utilization"))
+        return frame.chibin.fit("x", target="bad", missing="riskiest").fit_scorecard(
+            frame, keep="x"
+        )
+
+    place = pl.int_range(pl.len())
+    with pytest.warns(cb.ChibinWarning, match="weakens its points"):
+        card(place % 3 == 0)
+    assert "x" in card(place % 500 == 0).bins

@@ -274,3 +274,17 @@ def test_scoring_missing_rows_as_the_riskiest_makes_no_other_row_look_safer(pair
     assert ("a*b" in card.bins) == bool(pairs)
     predicted = known.select(card.probability()).mean().item()
     assert predicted == pytest.approx(known["bad"].mean(), rel=0.06)
+
+
+@pytest.mark.parametrize("levels", [50, 250])
+def test_many_levels_of_noise_are_left_out_and_those_of_signal_are_not(levels):
+    taken = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        real, noise = rng.integers(0, levels, (2, 5000))
+        bad = rng.random(5000) < 1 / (1 + np.exp(1.5 + rng.normal(0, 0.6, levels)[real]))
+        frame = pl.DataFrame({"real": real, "noise": noise, "bad": bad})
+        card = frame.chibin.fit_joint_scorecard(target="bad", categorical=["real", "noise"])
+        assert "real" in card.bins
+        taken += "noise" in card.bins
+    assert taken <= 1

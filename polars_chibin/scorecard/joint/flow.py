@@ -51,7 +51,7 @@ class Wishes:
     trend: Trend | Mapping[str, Trend | None] | None
 
     def __post_init__(self) -> None:
-        checks.whole_number(self, "max_bins", 2, 100)
+        checks.whole_number(self, "max_bins", 3 if self.pairs else 2, 100)
         checks.whole_number(self, "pairs", 0)
         for trend in self.trend.values() if isinstance(self.trend, Mapping) else [self.trend]:
             ChiMerge(trend=trend)
@@ -79,8 +79,10 @@ class _Table(NamedTuple):
 
     def shape(self, max_bins: int) -> Shape:
         rule, rows = self.feature.rule, np.sum(self.feature.target.rows(self.feature.sums), axis=0)
-        regular = len(rows) if isinstance(rule, Grid) else rule.regular
-        return Shape(rows, regular, rule.ordered, self.trend, max_bins)
+        if isinstance(rule, Grid):  # a bin is kept for the cells of values too rare to learn from
+            spared = bool(tables.on_thin_lines(self.feature, rule).any())
+            return Shape(rows, len(rows), False, None, max_bins - spared)
+        return Shape(rows, rule.regular, rule.ordered, self.trend, max_bins)
 
 
 def train(

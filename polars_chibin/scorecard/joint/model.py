@@ -135,7 +135,8 @@ class Model:
             """Compare the prior's density at 0 with the posterior's (Savage and Dickey)."""
             own = self.slices[place]
             distance = mean[own] @ np.linalg.solve(covariance[own, own], mean[own])
-            return float(distance + np.linalg.slogdet(covariance[own, own])[1] - volumes[place]) / 2
+            narrowing = volumes[place] - np.linalg.slogdet(covariance[own, own])[1]
+            return float(distance - narrowing) / 2 - self.priors[place].doubt
 
         while doubtful:
             odds_against = max((len(among) - len(doubtful) + 1) / len(doubtful), 1)

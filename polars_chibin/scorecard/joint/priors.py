@@ -19,6 +19,8 @@ LINE, STEP, LEVEL, OTHER = range(4)  # the last is for special, missing and unse
 _USUAL, _WEIGHT = np.array([0.5, 0.1, 0.25, 1.0]), np.array([0.1, 0.1, 0.1, 1.0])
 # Sizes follow Student's law with these degrees of freedom, so that a few steps may be large.
 _FREEDOM = 4
+# Of columns of noise with more than a few levels, few get past this.
+_FEW_LEVELS, _LEVELS_DOUBT = 12, 3.0
 _JITTER = 1e-6  # which makes a covariance invertible, and moves no effect by a hundredth of a point
 
 
@@ -51,6 +53,13 @@ class Prior:
     @cached_property
     def precision(self) -> Floats:
         return np.linalg.inv(self.covariance).astype(np.float64, copy=False)
+
+    @property
+    def doubt(self) -> float:
+        """The log Bayes factor to beat, since variances that are learnt flatter noise."""
+        stretched = _FREEDOM / 2 * (1 / self.own + np.log(self.own) - 1).sum()  # less likely so
+        many = np.count_nonzero(self.kinds == LEVEL) > _FEW_LEVELS
+        return float(stretched + _LEVELS_DOUBT * many)
 
     def learn(self, effects: Floats, covariance: Floats) -> Self:
         """Update the variances from the posterior's mean and covariance."""

@@ -30,7 +30,7 @@ def of_steps(fine: Feature, steps: Steps, scale: Scale) -> Effects:
     sizes, rule = prebins.sizes_of(fine), fine.rule
     shared = len(sizes) if isinstance(rule, Grid) else rule.regular
     if isinstance(rule, Grid):
-        steps = _with_neutral_bin(steps, sizes, _on_thin_lines(fine, rule))
+        steps = _with_neutral_bin(steps, sizes, on_thin_lines(fine, rule))
     bins, effects = _distinct(steps, sizes, shared, math.log(2) / scale.pdo / 10**scale.decimals)
     entries, cuts = int(np.count_nonzero(sizes[:shared])), int(bins[:shared].max(initial=0))
     search = min(entries - 1 - cuts, _SEARCH * cuts if rule.ordered else math.inf) if cuts else 0
@@ -60,7 +60,7 @@ def _in_bins(feature: Feature, grid: Grid, bins: Indices, effects: Floats) -> Ef
     return Effects(replace(feature, rule=grid), effects[bins[firsts]])
 
 
-def _on_thin_lines(fine: Feature, grid: Grid) -> Mask:
+def on_thin_lines(fine: Feature, grid: Grid) -> Mask:
     """Find the cells of the special and missing values whose rows say too little."""
     sums, thin = fine.sums.reshape(-1, *grid.shape), []
     for axis, lines in zip(grid.axes, (sums.sum(axis=2), sums.sum(axis=1)), strict=True):
