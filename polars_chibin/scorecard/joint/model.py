@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate, combinations, pairwise
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from polars_chibin.scorecard.joint.priors import Prior
 from polars_chibin.scorecard.rows import BinnedRows, Loans
 
 _CHUNK_ROWS = 2**15  # their indices and weights stay in the processor's cache
+_SMALL_TRIANGLE = 32
 _MAX_PASSES = 25
 _UPDATES = 2  # of the priors, for each pass
 _LONGEST_STEP = 2.0  # in log odds. Newton's step overshoots far in a risky bin of a safe sample.
@@ -95,11 +96,11 @@ class Model:
                 continue
             model = replace(model, around=here)
             for _ in range(_UPDATES):
-                mean, covariance = model.posterior()
-                priors = zip(model.priors, model.slices, strict=True)
-                model = replace(
-                    model, priors=[p.learn(mean[s], covariance[s, s]) for p, s in priors]
-                )
+                mean, root = model.posterior()
+                # The root is triangular, so a table's columns start at its own first row.
+                blocks = (root[own.start :, own] for own in model.slices)
+                priors = zip(model.priors, model.slices, blocks, strict=True)
+                model = replace(model, priors=[p.learn(mean[s], b.T @ b) for p, s, b in priors])
             step = mean - here.effects
             longest = max(abs(step).max(), _LONGEST_STEP)
             model = replace(model, effects=here.effects + step * (_LONGEST_STEP / longest))
@@ -108,25 +109,22 @@ class Model:
         return model
 
     def posterior(self) -> tuple[Floats, Floats]:
-        from scipy.linalg import lapack  # slow to import
-
+        """Give the mean, and a root R of the covariance R'R."""
         assert self.around is not None
         effects, _, gradient, information = self.around
         precision = information.copy()
         for prior, own in zip(self.priors, self.slices, strict=True):
             precision[own, own] += prior.precision
-        factor, failed = lapack.dpotrf(precision.T, overwrite_a=True)
-        assert not failed
-        half = lapack.dpotri(factor, overwrite_c=True)[0]
-        covariance = half + np.triu(half, 1).T
-        return covariance @ (gradient + information @ effects), covariance
+        root = _inverse_of_lower(np.linalg.cholesky(precision))
+        return root @ (gradient + information @ effects) @ root, root
 
     def pruned(self, among: Sequence[int]) -> tuple[Self, list[int]]:
         """Drop, weakest first, those of some tables that the rows speak against. List the rest.
 
         The more have gone, the likelier it is that the next is noise too (Scott and Berger 2010).
         """
-        mean, covariance = self.posterior()
+        mean, root = self.posterior()
+        covariance = root.T @ root
         assert self.around is not None
         kept, doubtful = list(range(len(self.layouts))), list(among)
         volumes = [np.linalg.slogdet(prior.covariance)[1] for prior in self.priors]
@@ -175,6 +173,19 @@ class Model:
             information[first, second] = block.reshape(first.stop - first.start, -1)
             information[second, first] = information[first, second].T
         return Likelihood(self.effects, value, gradient, information)
+
+
+def _inverse_of_lower(factor: Any) -> Floats:
+    """Invert a lower triangle in place, by halves.
+
+    Numpy has no call for this, and scipy's threads would fight numpy's, which takes twice as long.
+    """
+    if (half := len(factor) // 2) < _SMALL_TRIANGLE:
+        factor[:] = np.tril(np.linalg.inv(factor))
+    else:
+        first, last = map(_inverse_of_lower, (factor[:half, :half], factor[half:, half:]))
+        factor[half:, :half] = -last @ factor[half:, :half] @ first
+    return factor  # type: ignore[no-any-return]
 
 
 class Residuals(NamedTuple):
