@@ -30,8 +30,8 @@ def applicants(rows, columns, real):
 
 def compare(job, ours, peer, theirs):
     """Time both. A slow peer runs once."""
-    own, other = best(ours), timeit(theirs, number=1)
-    other = other if other > 5 else best(theirs)
+    own, other = best(ours, 4), timeit(theirs, number=1)
+    other = other if other > 5 else best(theirs, 4)
     row(job, duration(own), f"{peer}: {duration(other)}", f"{other / own:.3g}x")
 
 
