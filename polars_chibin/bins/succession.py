@@ -13,10 +13,8 @@ from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.labels import labels_of
 from polars_chibin.bins.rule import Among, AnyRule, Between, Grid, IsUnseen, Rule
 from polars_chibin.errors import ChibinError, listing, warn
+from polars_chibin.methods.base import FREE_SEARCH
 
-# Someone who sees the bad rates and then places a cut has searched for it. It costs the degrees of
-# freedom that `Method.search` gives a free choice among 100 pre-bins.
-HAND_SEARCH = 6.0
 _NOTES_OF_THE_ROWS = {"pooled", "text", "no_regular_values"}
 _INFINITY = Decimal("inf")
 
@@ -47,7 +45,7 @@ def _search(old: Feature, rule: AnyRule, looks: float) -> float:
     if isinstance(rule, Grid):
         return search
     if rule.ordered:
-        search = min(search, max(old.search, HAND_SEARCH * (rule.regular - 1)))
+        search = min(search, max(old.search, FREE_SEARCH * (rule.regular - 1)))
     if rule.categorical:
         search = min(search, sum(map(len, rule.groups)) - rule.regular)
     return float(search)

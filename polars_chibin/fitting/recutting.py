@@ -13,11 +13,11 @@ from polars_chibin.bins.expressions import Lookup
 from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.labels import labels_of
 from polars_chibin.bins.rule import Rule
-from polars_chibin.bins.succession import HAND_SEARCH, Moved
+from polars_chibin.bins.succession import Moved
 from polars_chibin.dtypes import Ordered, Value
 from polars_chibin.errors import ChibinError, listing, unknown_name, warn
 from polars_chibin.fitting import refit
-from polars_chibin.methods.base import SingleMethod
+from polars_chibin.methods.base import FREE_SEARCH, SingleMethod
 from polars_chibin.methods.chimerge import ChiMerge
 from polars_chibin.methods.optimal import Optimal
 from polars_chibin.methods.unsupervised import EqualFrequency
@@ -36,7 +36,7 @@ def split(
     feature: Feature, source: Source, event: Label, at: Any, index: int | None, reason: str | None
 ) -> Feature:
     """Make two bins of one: `at` a value, or where the bin at `index` is best cut."""
-    rule, looks = edits.single_rule(feature, "split"), HAND_SEARCH
+    rule, looks = edits.single_rule(feature, "split"), FREE_SEARCH
     if (at is None) == (index is None):
         raise TypeError("split takes either at= or index=")
     if index is not None:
@@ -66,7 +66,7 @@ def move(
         else:
             moved, detail = _move_cut(rule, what, to)
             same = {index: index for index in range(rule.regular)}
-            new = _recounted(feature, moved, source, event, HAND_SEARCH, same)
+            new = _recounted(feature, moved, source, event, FREE_SEARCH, same)
     return edits.recorded(feature, new, "move", detail + _on_rows(feature, new), reason)
 
 
@@ -118,7 +118,7 @@ def _best_split(
             f"feature {rule.column!r}: no split of {labels_of(rule)[index]!r} leaves enough rows "
             "on both sides; give at= to make one all the same"
         )
-    found, looks = prebins.divide(boundaries[:1]), max(HAND_SEARCH, prebins.sorted_levels - 2)
+    found, looks = prebins.divide(boundaries[:1]), max(FREE_SEARCH, prebins.sorted_levels - 2)
     if not rule.categorical:
         return found["cuts"], looks
     group, second = rule.groups[index], {*found["groups"][1]}
@@ -160,7 +160,7 @@ def _move_level(
         alone = refit.recount(feature, rule.regrouped([*rule.groups, [level]]), source, event)
         if not alone.sums[:, rule.regular].any():
             raise _unknown_level(rule, level)
-    new = _recounted(feature, moved, source, event, HAND_SEARCH, same)
+    new = _recounted(feature, moved, source, event, FREE_SEARCH, same)
     return new, f"moved {rule.domain.show(level)!r} to {label!r}"
 
 

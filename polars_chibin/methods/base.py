@@ -56,6 +56,8 @@ class GivenGroups:
 
 # What the search for a cut is worth where it must follow a trend, which noise seldom does.
 MONOTONE_SEARCH = 4.0
+# And where it is free among 100 pre-bins, as it also is for someone who sees the bad rates.
+FREE_SEARCH = 6.0
 NO_SPLIT = Note("no_split")
 
 Resolution: TypeAlias = Quantiles | ExactQuantiles | Widths | GivenCuts | GivenGroups

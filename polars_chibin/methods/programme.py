@@ -66,9 +66,10 @@ class Search:
         # With a cap, each number of bins follows from the one before, at all edges at once.
         rounds = [(slice(k - 1, k), slice(k, k + 1), slice(1, end)) for k in range(1, layers)]
         if not self.step or self.critical is not None:
+            starts = np.flatnonzero(self.gains[1:end].max(axis=1) > -np.inf) + 1
             rounds = [
                 (slice(layers - self.step), slice(self.step, None), slice(j, j + 1))
-                for j in range(1, end)
+                for j in starts.tolist()
             ]
         for fewer, more, edges in rounds:
             reached = self.best[:, fewer, :, edges].swapaxes(2, 3)

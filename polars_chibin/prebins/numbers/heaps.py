@@ -12,7 +12,7 @@ import numpy as np
 from polars_chibin.arrays import Indices, running
 from polars_chibin.dtypes import Ordered
 from polars_chibin.dtypes.decimals import EXACT
-from polars_chibin.methods.base import pool
+from polars_chibin.methods.base import Table, pool
 from polars_chibin.prebins.base import Sample
 from polars_chibin.prebins.numbers.grid import SLACK
 from polars_chibin.prebins.numbers.histogram import Histogram, union
@@ -50,7 +50,7 @@ def without_near_misses(
     misses = np.add(missed, not right_closed)
     edges = union([kept, misses])
     pooled, test = sample.arrange(pool(histogram.sums, edges)), target.test()
-    prebin = (pooled.astype(np.int64) if target.whole else pooled).T.tolist()
+    prebin = Table(target, pooled, pooled[:, :0]).bins()
     cuts = {
         place: _beside(histogram, place, domain, right_closed)
         for place, i in zip(misses.tolist(), edges.searchsorted(misses), strict=True)

@@ -10,12 +10,10 @@ from polars_chibin.arrays import Floats, Indices, Mask
 from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.rule import Grid
 from polars_chibin.fitting.crossing import with_riskiest_missing
-from polars_chibin.methods.base import NO_SPLIT
+from polars_chibin.methods.base import FREE_SEARCH, NO_SPLIT
 from polars_chibin.scorecard.joint import prebins
 from polars_chibin.scorecard.joint.steps import Steps
 from polars_chibin.scorecard.scaling import Scale
-
-_SEARCH = 6  # degrees of freedom for each cut, as for any method without a trend
 
 
 class Effects(NamedTuple):
@@ -33,7 +31,9 @@ def of_steps(fine: Feature, steps: Steps, scale: Scale) -> Effects:
         steps = _with_neutral_bin(steps, sizes, on_thin_lines(fine, rule))
     bins, effects = _distinct(steps, sizes, shared, math.log(2) / scale.pdo / 10**scale.decimals)
     entries, cuts = int(np.count_nonzero(sizes[:shared])), int(bins[:shared].max(initial=0))
-    search = min(entries - 1 - cuts, _SEARCH * cuts if rule.ordered else math.inf) if cuts else 0
+    search = (
+        min(entries - 1 - cuts, FREE_SEARCH * cuts if rule.ordered else math.inf) if cuts else 0
+    )
     if isinstance(rule, Grid):
         feature, effects = _in_bins(replace(fine, search=max(search, 0)), rule, bins, effects)
     else:
