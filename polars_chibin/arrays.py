@@ -1,5 +1,7 @@
 """Names for the kinds of numpy array that the library passes around, and sums of them."""
 
+from collections.abc import Sequence
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,3 +25,26 @@ def running(sums: Floats) -> Floats:
 def sum_by(places: Any, values: Any, size: int = 0) -> Floats:
     """Add up the values that share a place, for each of `size` places."""
     return np.bincount(places, values, size).astype(np.float64, copy=False)
+
+
+@cache
+def _ones(bits: int) -> NDArray[np.int32]:
+    return np.ones(2**bits, dtype=np.int32)
+
+
+def sums_by_code(codes: NDArray[np.int32], addends: Sequence[Floats | None], size: int) -> Floats:
+    """Add up each of `addends` for each code, which must be under `size`. None is 1 for every row.
+
+    A sparse row that is made dense adds up its repeated entries. That takes half the time of
+    `bincount`, and lets other threads run.
+    """
+    from scipy.sparse import csr_array  # slow to import
+
+    rows = [
+        _ones(len(codes).bit_length())[: len(codes)] if each is None else each for each in addends
+    ]
+    ends, sums = np.array([0, len(codes)], dtype=np.int32), np.empty((len(rows), size))
+    sparse = csr_array((rows[0], codes, ends), shape=(1, size))
+    for own, sparse.data in zip(sums, rows, strict=True):
+        own[:] = sparse.toarray()
+    return sums

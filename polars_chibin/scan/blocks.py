@@ -15,14 +15,6 @@ BLOCK_ROWS = 2**18
 Addends: TypeAlias = tuple[Floats | None, ...]
 
 
-class Batch(NamedTuple):
-    """Rows as they were read. Those whose label is null have no outcome."""
-
-    columns: list[pl.Series]
-    labels: pl.Series | None  # None if all rows are of one class, whose label is then True
-    addends: Addends
-
-
 class Part(NamedTuple):
     """The rows of one class."""
 
@@ -36,20 +28,17 @@ class Part(NamedTuple):
 
 
 class Block:
-    """A stretch of a batch. The first thread that needs it split does that."""
+    """Rows as they were read. The first thread that needs them split does that.
 
-    def __init__(self, batch: Batch, start: int, rows: int) -> None:
-        self._batch, self._start, self.rows = batch, start, rows
-        self.labels = None if batch.labels is None else batch.labels.slice(start, rows)
-        self.addends = take(batch.addends, slice(start, start + rows))
+    Those whose label is null have no outcome. Without `labels`, all are of the class True.
+    """
+
+    def __init__(
+        self, columns: list[pl.Series], labels: pl.Series | None, addends: Addends
+    ) -> None:
+        self.columns, self.labels, self.addends = columns, labels, addends
+        self.rows = len(columns[0])
         self._parts: list[Part] | None = None
-
-    def column(self, place: int) -> pl.Series:
-        return self._batch.columns[place].slice(self._start, self.rows)
-
-    @property
-    def columns(self) -> list[pl.Series]:
-        return [self.column(place) for place in range(len(self._batch.columns))]
 
     @property
     def parts(self) -> list[Part]:
@@ -76,9 +65,11 @@ def total(addends: Addends, rows: int) -> list[float]:
     return [rows if addend is None else addend.sum() for addend in addends]
 
 
-def blocks_of(batch: Batch, lanes: int) -> list[Block]:
-    """Divide a batch into blocks of equal length, as many for each of `lanes` if it is long."""
-    rows = len(batch.columns[0])
+def stretches_of(batch: list[pl.Series], lanes: int) -> list[list[pl.Series]]:
+    """Divide a batch into the rows of equal blocks, as many for each of `lanes` if it is long."""
+    rows = len(batch[0])
     lanes = min(lanes, max(2 * rows // BLOCK_ROWS, 1))
+    if lanes == 1 and rows <= BLOCK_ROWS:
+        return [batch]
     size = math.ceil(rows / (lanes * math.ceil(rows / (lanes * BLOCK_ROWS))))
-    return [Block(batch, start, min(size, rows - start)) for start in range(0, rows, size)]
+    return [[column.slice(start, size) for column in batch] for start in range(0, rows, size)]

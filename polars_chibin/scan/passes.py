@@ -1,7 +1,7 @@
 """One pass over the rows: every partition, on threads or on an executor, into accumulators."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,7 +11,7 @@ from typing import Any, Self, TypeAlias
 import polars as pl
 
 from polars_chibin.errors import require_extra
-from polars_chibin.scan.blocks import Block, blocks_of
+from polars_chibin.scan.blocks import Block, stretches_of
 from polars_chibin.scan.frames import Frame, Input
 from polars_chibin.scan.source import Source, naming_partition
 
@@ -30,10 +30,10 @@ class Accumulator(ABC):
 
     @abstractmethod
     def merge(self, other: Self) -> None:
-        """Take in other rows. `other` stays as it is, since an executor may hand it out twice."""
+        """Take in a compacted `other`. It stays as it is, as an executor may hand it out twice."""
 
     def compact(self) -> None:  # noqa: B027
-        """Shrink to the least size, to travel."""
+        """Finish any work that was put off, and shrink to the least size."""
 
     @abstractmethod
     def result(self) -> Any:
@@ -42,6 +42,7 @@ class Accumulator(ABC):
 
 Plan: TypeAlias = Callable[[], Accumulator]
 Check: TypeAlias = Callable[[Frame], object]
+_Task: TypeAlias = tuple[list[Accumulator], Iterable[Block]]
 
 
 def scan(source: Source, inputs: Sequence[Input], plans: Sequence[Plan], check: Check) -> list[Any]:
@@ -87,14 +88,15 @@ def _read(
             with naming_partition(index if len(source.partitions) > 1 else None):
                 check(frame)
                 for batch in source.batches(frame, inputs):
-                    blocks, rows = blocks_of(batch, lanes), len(batch.columns[0])
-                    while len(accumulators) < min(lanes, len(blocks)):
+                    stretches, rows = stretches_of(batch, lanes), len(batch[0])
+                    while len(accumulators) < min(lanes, len(stretches)):
                         accumulators.append([plan() for plan in plans])
-                    tasks = [
-                        (own[place], blocks[lane::lanes])
-                        for place in range(len(plans))
+                    tasks: list[_Task] = [
+                        (own, source.blocks(stretches[lane::lanes], len(inputs)))
                         for lane, own in enumerate(accumulators)
                     ]
+                    if min(lanes, len(stretches)) < threads:
+                        tasks = _one_for_each_plan(tasks)
                     threaded = (
                         min(threads, len(tasks)) > 1 and rows * len(inputs) >= _THREADED_CELLS
                     )
@@ -104,15 +106,23 @@ def _read(
         pool.shutdown(cancel_futures=True)
     for first, *others in zip(*accumulators, strict=True):
         for other in others:
+            other.compact()
             first.merge(other)
         first.compact()
     return accumulators[0]
 
 
-def _add(task: tuple[Accumulator, list[Block]]) -> None:
-    accumulator, blocks = task
+def _one_for_each_plan(tasks: list[_Task]) -> list[_Task]:
+    """Divide the work of lanes that are too few for the threads."""
+    lanes = [(own, list(blocks)) for own, blocks in tasks]
+    return [([accumulator], blocks) for own, blocks in lanes for accumulator in own]
+
+
+def _add(task: _Task) -> None:
+    accumulators, blocks = task
     for block in blocks:
-        accumulator.add(block)
+        for accumulator in accumulators:
+            accumulator.add(block)
 
 
 def progress_bar(task: str, **style: Any) -> Any:

@@ -1,6 +1,6 @@
 """Where rows come from, and what each adds to the sums."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ import polars as pl
 
 from polars_chibin.arrays import Floats
 from polars_chibin.errors import ChibinError, first_line
-from polars_chibin.scan.blocks import Addends, Batch
+from polars_chibin.scan.blocks import Addends, Block
 from polars_chibin.scan.frames import Frame, Input, Rows, batches, parquet_rows, require_frame
 from polars_chibin.scan.labels import checked_weights, describe_weight
 from polars_chibin.scan.outcomes import Repeats, Response
@@ -62,17 +62,23 @@ class Source:
         dtype, weight_reads = describe_weight(self.weight_column, self.schema)
         return reads + weight_reads, dtype.is_integer()
 
-    def batches(self, frame: Frame, inputs: Sequence[Input]) -> Iterator[Batch]:
-        """Read `inputs` and the outcome, without the rows of weight 0."""
+    def batches(self, frame: Frame, inputs: Sequence[Input]) -> Iterator[list[pl.Series]]:
+        """Read `inputs`, then the outcome, then the weights."""
         outcome = [] if self.target is None else [*self.target.inputs.values()]
         weight = [] if self.weight_column is None else [self.weight_column]
-        for columns in batches(frame, [*inputs, *outcome, *weight], self.engine):
-            weights = checked_weights(columns.pop()) if weight else None
-            if weights is not None and not weights.all():
-                present = pl.Series(weights > 0)
-                columns, weights = [c.filter(present) for c in columns], weights[weights > 0]
+        return batches(frame, [*inputs, *outcome, *weight], self.engine)
+
+    def blocks(self, stretches: Iterable[list[pl.Series]], inputs: int) -> Iterator[Block]:
+        """Find what the rows of each stretch of a batch add, and drop those of weight 0."""
+        for columns in stretches:
+            weights = None
+            if self.weight is not None:
+                weights, columns = checked_weights(columns[-1]), columns[:-1]
+                if weights.min(initial=1) == 0:
+                    present = pl.Series(weights > 0)
+                    columns, weights = [c.filter(present) for c in columns], weights[weights > 0]
             if len(columns[0]):
-                yield Batch(columns[: len(inputs)], *self._addends(columns[len(inputs) :], weights))
+                yield Block(columns[:inputs], *self._addends(columns[inputs:], weights))
 
     def in_passes(self, columns: Sequence[T]) -> list[Sequence[T]]:
         """Divide columns that are counted apart from each other into those of each pass.

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from polars_chibin.arrays import Floats, Stored
-from polars_chibin.scan.blocks import Batch, Block
+from polars_chibin.scan.blocks import Block
 from polars_chibin.scan.group_sums import GroupSums
 from polars_chibin.scan.passes import Accumulator
 
@@ -39,9 +39,7 @@ class Tally(Accumulator):
             codes = codes.astype(np.intp)
             total += pack.take(codes, mode="wrap")
             weights += np.bincount(codes, block.addends[0], pack.size)
-        self.scores.add(
-            Block(Batch([pl.Series(total)], block.labels, block.addends), 0, block.rows)
-        )
+        self.scores.add(Block([pl.Series(total)], block.labels, block.addends))
 
     def merge(self, other: Self) -> None:
         self.scores.merge(other.scores)

@@ -11,7 +11,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import polars_chibin as cb
-from polars_chibin.prebins.numbers import counting
+from polars_chibin.prebins.numbers import counting, sieve
 from polars_chibin.scan import blocks, passes
 from tests import databases
 from tests.helpers import (
@@ -97,10 +97,12 @@ def fits(draw, types=NUMBERS + OTHERS, methods=METHODS, *, codes=True):
 
 @contextmanager
 def tiny_blocks(threads):
-    """Make small frames take the paths of large ones: many blocks, grids and threads."""
+    """Make small frames take the paths of large ones: many blocks, grids, sieves and threads."""
     with (
         patch.object(blocks, "BLOCK_ROWS", 37),
         patch.object(counting, "_FEW_VALUES", 0),
+        patch.object(counting, "_SIEVE_ROWS", 20),
+        patch.object(sieve, "_LEAST_CAUGHT", 0),
         patch.object(passes, "_THREADED_CELLS", 0),
         patch.object(pl, "thread_pool_size", lambda: threads),
     ):

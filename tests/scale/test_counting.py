@@ -3,10 +3,13 @@
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import polars_chibin as cb
 from polars_chibin.fitting.options import Options
 from polars_chibin.prebins.numbers.counting import NumberSums
+from polars_chibin.prebins.numbers.sieve import Sieve
 from polars_chibin.scan.frames import require_frame
 from polars_chibin.scan.passes import scan
 from polars_chibin.scan.source import Source
@@ -23,6 +26,9 @@ SHAPES = {
     ),
     "infinite": lambda r: np.where(r.random(ROWS) < 0.1, np.inf, r.normal(size=ROWS)),
     "unsigned": lambda r: r.integers(0, 2**64, ROWS, dtype=np.uint64),
+    "past 64 bits": lambda r: pl.Series(
+        [n << 30 for n in r.integers(0, 2**62, ROWS).tolist()], dtype=pl.Int128
+    ),
     "cents": lambda r: pl.Series(r.lognormal(8, 1, ROWS)).cast(pl.Decimal(38, 2)),
     "nanoseconds": lambda r: pl.Series(1_700_000_000 * 10**9 + r.integers(0, 10**13, ROWS)).cast(
         pl.Datetime("ns")
@@ -50,6 +56,51 @@ def test_order_and_partitions_change_no_prebin(shape):
         .table()
         .equals(bins.table())
     )
+
+
+@quiet
+@pytest.mark.parametrize("shape", ["lognormal", "Cauchy", "unsigned", "past 64 bits", "cents"])
+def test_rows_that_skip_the_sort_are_counted_where_expressions_put_them(shape, monkeypatch):
+    rng, sifted, add = np.random.default_rng(0), [], Sieve.add
+    monkeypatch.setattr(Sieve, "add", lambda *given: sifted.append(add(*given)))
+    x = pl.Series(SHAPES[shape](rng))
+    special = x[-3:].to_list()  # in the midst of ordinary values, and absent from the first block
+    x.scatter(np.arange(ROWS // 2, ROWS, 11), special[0])
+    x.scatter(np.arange(0, ROWS, 13), None)
+    if x.dtype.is_float():
+        for start, odd in enumerate([np.nan, -np.nan, np.inf, -np.inf, -0.0]):
+            x.scatter(np.arange(ROWS // 2 + start, ROWS, 1001), odd)
+    frame = with_signal(x).with_columns(w=rng.uniform(0.1, 9, ROWS))
+    options = {"method": textbook(alpha=None, prebins=100), "special": special, "weight": "w"}
+    bins = fit_x([*frame.iter_slices(100_000)], **options)
+    assert len(sifted) == 6
+    assert_reproduces_table(bins, frame, "bad", "w")
+    assert bins["x"].cuts == fit_x(frame.sort("x"), **options)["x"].cuts
+
+
+@given(
+    st.sampled_from([st.floats(allow_nan=False), st.integers(-(2**63), 2**63 - 1)]).flatmap(
+        lambda values: st.lists(values, min_size=4, max_size=40, unique=True)
+    )
+)
+def test_a_sieve_catches_no_value_outside_its_span(drawn):
+    values = np.sort(drawn)
+    low, high, special = values[:-2:4], values[2::4], values[1:2]
+    if values.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            values = np.r_[values, np.nextafter(values, np.inf), np.nextafter(values, -np.inf)]
+    spans = Sieve(low, high, special.astype(float))._spans(values)
+    caught, spans = values[spans > 0], spans[spans > 0] - 1
+    assert ((low[spans] < caught) & (caught < high[spans]) & (caught != special)).all()
+
+
+def test_values_that_drift_after_the_first_blocks_are_read_once():
+    rng, reads = np.random.default_rng(0), []
+    parts = [with_signal(rng.random(100_000) + max(i - 2, 0)) for i in range(7)]
+    watched = [part.lazy().map_batches(lambda b: reads.append(b.height) or b) for part in parts]
+    bins = fit_x(watched, method=textbook(alpha=None, prebins=100))
+    assert sum(reads) == 700_000
+    assert_reproduces_table(bins, pl.concat(parts), "bad")
 
 
 @pytest.mark.parametrize("ordered", [False, True])

@@ -27,7 +27,7 @@ class LevelSums(Accumulator):
         self.size, self.sum_at = 0, _LOOSE_ROWS
 
     def add(self, block: Block) -> None:
-        column = block.column(self.place)
+        column = block.columns[self.place]
         column = column.cast(self.domain.dtype) if column.dtype == pl.Null else column
         stored = self.domain.stored(column).alias("level")
         for part in block.parts:

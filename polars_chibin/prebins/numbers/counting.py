@@ -3,9 +3,10 @@
 Each class's values in a block are sorted. A block with few distinct values is then counted by
 value, and any other on a grid of round numbers that suits it. Sorting makes a cell's least and
 greatest value free to read, so blocks that were counted on different grids still add up exactly.
+Most values of later blocks lie between those two, so a sieve counts them without a sort.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -15,8 +16,10 @@ from polars_chibin.arrays import Floats, Stored
 from polars_chibin.dtypes import Ordered
 from polars_chibin.errors import ChibinError
 from polars_chibin.prebins.numbers import grid
-from polars_chibin.prebins.numbers.histogram import Histogram, Spans, fuse, ranks
-from polars_chibin.prebins.numbers.runs import Cells, Run
+from polars_chibin.prebins.numbers.cells import Cells
+from polars_chibin.prebins.numbers.histogram import Histogram, Spans, fuse, ranks, union
+from polars_chibin.prebins.numbers.runs import Rows, Run
+from polars_chibin.prebins.numbers.sieve import Sieve
 from polars_chibin.prebins.settings import Settings
 from polars_chibin.scan.blocks import Block, Part, take, total
 from polars_chibin.scan.labels import Label
@@ -30,6 +33,8 @@ _SPANS_A_SHARE = 80
 _SAMPLES_A_SHARE = 12
 # Pieces are fused once they have this many spans, each also counting for its arrays' overhead.
 _LOOSE_SPANS, _PIECE_OVERHEAD = 100_000, 50
+# A sieve pays for blocks this long, and it holds back this many values for one sort.
+_SIEVE_ROWS = 2**16
 
 
 class NumberSums(Accumulator):
@@ -51,6 +56,8 @@ class NumberSums(Accumulator):
         self.place, self.name, self.domain = place, settings.name, domain
         self.right_closed, self.prebins = settings.right_closed, prebins
         self.cells = None if thresholds is None else Cells(domain, thresholds)
+        self.sieve: Sieve | None = None
+        self.tried = False  # a sieve on these cells
         self.specials = [
             (slot, domain.widen([domain.store(value)]))
             for slot, special in enumerate(settings.specials)
@@ -64,12 +71,18 @@ class NumberSums(Accumulator):
         self.size, self.fuse_at = 0, _LOOSE_SPANS
 
     def add(self, block: Block) -> None:
-        column = block.column(self.place)
+        column = block.columns[self.place]
         stored = self.domain.stored(
             column.cast(self.domain.dtype) if column.dtype == pl.Null else column
         )
-        runs = {part.label: self._sort(part.of(stored), part) for part in block.parts}
-        if self.cells is not None and self.cells.add(runs):
+        classes = {part.label: self._present(part.of(stored), part) for part in block.parts}
+        if sieve := self._sieve_for(classes):
+            sieve.add(classes)
+            if sieve.held_rows > _SIEVE_ROWS:
+                self._drain()
+            return
+        runs = self._sorted(classes)
+        if self.cells is not None and self.cells.add(runs, {}):
             return
         self._flush()
         most = np.inf if self.prebins is None else max(self.prebins, _FEW_VALUES)
@@ -78,18 +91,16 @@ class NumberSums(Accumulator):
             for label, spans in exact.items():
                 self._keep(label, spans)
         else:
-            assert self.prebins is not None
-            thresholds = self._grid(self._sample(list(runs.values()), self.prebins))
-            self.cells = Cells(self.domain, thresholds, grid.cell_share(self.prebins))
-            self.cells.add(runs)
+            self.cells = self._cells_for(runs)
 
     def merge(self, other: Self) -> None:
         for label, sums in other.others.items():
             self.others[label] = self.others.get(label, 0) + sums
-        for label, spans in [*other._pieces(), *(other.cells.pieces() if other.cells else ())]:
+        for label, spans in other._pieces():
             self._keep(label, spans)
 
     def compact(self) -> None:
+        self._drain()
         self._flush()
         self._fuse()
 
@@ -104,8 +115,35 @@ class NumberSums(Accumulator):
         sums[:, [labels.index(label) for label in known]] = histogram.sums
         return Histogram(histogram.low, histogram.high, sums), others
 
+    def _sieve_for(self, classes: Mapping[Label, Rows]) -> Sieve | None:
+        rows = sum(len(each.values) for each in classes.values())
+        if self.cells is not None and self.cells.sums and not self.tried and rows >= _SIEVE_ROWS:
+            specials = np.array([value[0] for _, value in self.specials], dtype=float)
+            sieve = Sieve(self.cells.low, self.cells.high, specials)
+            self.sieve, self.tried = sieve if sieve.suits(classes) else None, True
+        return self.sieve
+
+    def _drain(self) -> None:
+        """Count what the sieve holds. If the values have moved, the next block starts afresh."""
+        if self.sieve is None or (cells := self.cells) is None:
+            return
+        sifted, held = self.sieve.drain()
+        if not cells.add(runs := self._sorted(held), sifted):
+            self._flush()
+            # These rows are no fair sample, so their own grid may be too coarse in places.
+            self.cells = self._cells_for(runs, cells.thresholds)
+            self._flush()
+
+    def _cells_for(self, runs: Mapping[Label, Run], *thresholds: Stored) -> Cells:
+        """Count rows on a grid that suits them."""
+        assert self.prebins is not None
+        own = self._grid(self._sample(list(runs.values()), self.prebins))
+        cells = Cells(self.domain, union([own, *thresholds]), grid.cell_share(self.prebins))
+        cells.add(runs, {})
+        return cells
+
     def _flush(self) -> None:
-        cells, self.cells = self.cells, None
+        cells, self.cells, self.sieve, self.tried = self.cells, None, None, False
         for label, spans in cells.pieces() if cells else ():
             self._keep(label, spans)
 
@@ -126,15 +164,24 @@ class NumberSums(Accumulator):
         self.pieces, self.fused = [], (labels, histogram)
         self.size, self.fuse_at = 0, max(self.fuse_at, len(histogram))
 
-    def _sort(self, column: pl.Series, part: Part) -> Run:
-        """Sort a class's regular values, and add its other rows to their bins."""
+    def _present(self, column: pl.Series, part: Part) -> Rows:
+        """Add a class's nulls to the missing bin, and give its other rows."""
         addends = part.addends
         others = self.others.setdefault(part.label, np.zeros((len(addends), self.slots)))
         if nulls := column.null_count():
             present = column.is_not_null()
             others[:, -1] += total(take(addends, ~present), nulls)
             column, addends = column.filter(present), take(addends, present)
-        run = Run.of(self.domain.array(column), addends)
+        return Rows(self.domain.array(column), addends)
+
+    def _sorted(self, classes: Mapping[Label, Rows]) -> dict[Label, Run]:
+        return {
+            label: self._regular(Run.of(*rows), self.others[label])
+            for label, rows in classes.items()
+        }
+
+    def _regular(self, run: Run, others: Floats) -> Run:
+        """Add NaN and special values to their bins in `others`, and give the rest."""
         if len(run.values) and run.values[-1] != run.values[-1]:
             sums, run = run.split(int(run.values.searchsorted(run.values[-1])), len(run.values))
             others[:, -1] += sums
