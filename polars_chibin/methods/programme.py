@@ -8,6 +8,7 @@ import numpy as np
 from polars_chibin.arrays import Floats, Indices, Mask, running
 from polars_chibin.methods.base import Table
 from polars_chibin.methods.limits import Limits, Trend
+from polars_chibin.targets.base import Target
 
 _MAX_STATES = 100_000_000  # bins x pre-bins squared; 8 bytes each
 
@@ -34,22 +35,22 @@ class Search:
     def __init__(
         self, table: Table, limits: Limits, edges: Indices, shape: Sequence[int], cost: float = 0
     ) -> None:
-        self.target, before = table.target, running(table.sums)[:, edges]
+        self.target, before = table.target, running(table.sums).take(edges, axis=1)
         if len(shape) == 1 and shape[0]:
-            # Where every step goes one way, so does the rate from all before a cut to all after.
-            steps = self.target.rate(before[:, -1:] - before) - self.target.rate(before)
-            possible = ~(shape[0] * steps < 0)
-            possible[[0, -1]] = True
-            edges, before = edges[possible], before[:, possible]
+            possible = _monotone_cuts(self.target, before, limits, shape[0])
+            edges, before = edges[possible], before.compress(possible, axis=1)
         self.edges, self.shape, self.critical = edges, shape, limits.critical
         self.bins = before[:, None, :] - before[:, :, None]  # from each edge to each other
-        self.rates, sizes = self.target.rate(self.bins), self.target.size(self.bins)
-        allowed = self.target.rate_terms(self.bins)[1] > 0
+        above, below = self.target.rate_terms(self.bins)
+        allowed = below > 0
+        # A bin without a rate is not allowed. NaN in its place would slow numpy's sort.
+        self.rates = np.divide(above, below, out=np.zeros(below.shape), where=allowed)
         for floor in limits.floors:
             allowed &= np.logical_not(floor.lacks(self.bins))
         self.gains = gains = np.full(allowed.shape, -np.inf)
         gains[allowed] = self.target.gain([statistic[allowed] for statistic in self.bins]) - cost
-        room = sizes[0, -1] // limits.least_size + 1 if limits.least_size else np.inf
+        size = self.target.size(self.bins[:, 0, -1])
+        room = size // limits.least_size + 1 if limits.least_size else np.inf
         cap = int(limits.max_bins) if limits.max_bins < min(len(edges) - 1, room) else None
         self.step = 0 if cap is None else 1
         if len(shape) * (cap or 1) * gains.size > _MAX_STATES:
@@ -140,3 +141,32 @@ class Search:
             before = np.where(follows, self.best[: stretch + 1, layer, :edge, edge], -np.inf)
             end, (stretch, edge) = edge, divmod(int(before.argmax()), edge)
         return value, self.edges[path].tolist()
+
+
+def _monotone_cuts(target: Target, before: Floats, limits: Limits, sign: int) -> Mask:
+    """Mark the edges at which the best monotone bins may be cut, given the sums before each."""
+    # Where every step goes one way, so does the rate from all before a cut to all after.
+    after = before[:, -1:] - before
+    possible = ~(sign * (target.rate(after) - target.rate(before)) < 0)
+    mixed_bins = any(floor.option == "min_class_count" for floor in limits.floors)
+    plain_iv = target.gain_name == "iv" and target.weighting != "sampling"
+    if mixed_bins and plain_iv and limits.critical is None:
+        rising = before if sign > 0 else after[:, ::-1]
+        possible[::sign][:-1] &= ~_before_spare_goods(rising, limits)
+    possible[[0, -1]] = True
+    return possible
+
+
+def _before_spare_goods(before: Floats, limits: Limits) -> Mask:
+    """Mark the edges before a pre-bin of goods alone, if any bin that starts there can spare it.
+
+    With a rising bad rate, handing those goods to the safer bin raises the IV. If that breaks the
+    trend, bins merge on the way at equal rates, which costs nothing. So no best cut is there.
+    """
+    bads = before[1]
+    first_bad = bads.searchsorted(bads[:-1], "right").clip(max=len(bads) - 1)
+    least_left = before[:, first_bad] - before[:, 1:]
+    spare: Mask = bads[1:] == bads[:-1]
+    for floor in limits.floors:
+        spare &= ~floor.lacks(least_left)
+    return spare

@@ -33,6 +33,22 @@ def test_is_exact_over_its_candidates(trend):
         assert feature.table()["iv"][:-1].sum() == pytest.approx(best, abs=1e-12), seed
 
 
+@pytest.mark.parametrize("trend", ["ascending", "descending"])
+def test_is_exact_where_a_floor_puts_a_cut_inside_a_run_of_goods(trend):
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        bad = np.r_[rng.random(9) < np.linspace(0.1, 0.8, 9), True, True]
+        bad[0] = False
+        bad = bad if trend == "ascending" else bad[::-1]
+        method = cb.Optimal(
+            max_bins=3, min_bin_size=[0, 0.2, 0.3][seed % 3], min_class_count=1, trend=trend
+        )
+        feature = fit_x(pl.DataFrame({"x": range(len(bad)), "bad": bad}), method=method)["x"]
+        bins = [(int(not flag), int(flag)) for flag in bad]
+        best = oracle.best_gain(oracle.Counts(bins), bins, method)
+        assert feature.iv == pytest.approx(best, abs=1e-12), seed
+
+
 def test_refining_comes_close_to_a_search_of_every_value():
     frame = with_signal(np.random.default_rng(0).lognormal(size=1200))
     every, refined = (fit_x(frame, method=cb.Optimal(prebins=p))["x"].iv for p in (None, "auto"))
