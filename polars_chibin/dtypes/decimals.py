@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from decimal import MAX_PREC, Context, Decimal
+from fractions import Fraction
+from functools import cache
 
 EXACT = Context(prec=MAX_PREC)
 
@@ -17,6 +19,11 @@ def plain(value: Decimal) -> str:
         return "inf" if value > 0 else "-inf"
     short = EXACT.normalize(value)
     return format(short, "f" if -7 < short.adjusted() < 21 else "e")
+
+
+@cache
+def power_of_ten(exponent: int) -> int | Fraction:
+    return Fraction(1, 10**-exponent) if exponent < 0 else int(10**exponent)
 
 
 def powers_of_ten(above: int) -> Iterator[int]:

@@ -14,7 +14,7 @@ import polars as pl
 
 from polars_chibin.arrays import Stored
 from polars_chibin.dtypes.base import Column, Ordered, Value
-from polars_chibin.dtypes.decimals import EXACT, plain, powers_of_ten, roundest, shift
+from polars_chibin.dtypes.decimals import EXACT, plain, power_of_ten, powers_of_ten, roundest, shift
 
 # Past every column type's range, and small enough that exact arithmetic stays quick.
 _MAX_EXPONENT = 400
@@ -99,8 +99,7 @@ class Reals(Numbers):
             return self.widen(np.nextafter(stored.astype(self.width), self.width(-np.inf)))
 
     def steps(self, above: float) -> Iterator[int | Fraction]:
-        for exponent in itertools.count(self.restore(above).adjusted() + 1, -1):
-            yield 10**exponent if exponent >= 0 else Fraction(1, 10**-exponent)
+        return map(power_of_ten, itertools.count(self.restore(above).adjusted() + 1, -1))
 
     def multiples(self, factors: Stored, step: int | Fraction, right_closed: bool) -> Stored:
         up, down = step.numerator, step.denominator

@@ -50,14 +50,15 @@ def warn_of_codes(prebinned: Mapping[str, Prebinned]) -> None:
 def _costs(settings: Settings, table: Table, choice: Choice, binding: frozenset[str]) -> list[Note]:
     """Choose again without each limit that made merges, if more than noise was merged away."""
     target, method = table.target, settings.method
-    bins, others = pool(table.sums, choice.boundaries), table.others_gain
-    kept = float(target.gain(bins).sum()) + others
-    notable = max(target.weak_gain, _NOTABLE * kept)
-    if target.gain(table.sums).sum() + others - kept < notable:
-        return []
+    bins = pool(table.sums, choice.boundaries)
     # Merging noise lowers the table's chi-square by about 1 a merge, give or take sqrt(2).
     merges = len(table) - bins.shape[1]
     if target.chi_square(table.sums) - target.chi_square(bins) < merges + 4 * math.sqrt(2 * merges):
+        return []
+    others = table.others_gain
+    kept = float(target.gain(bins).sum()) + others
+    notable = max(target.weak_gain, _NOTABLE * kept)
+    if target.gain(table.sums).sum() + others - kept < notable:
         return []
 
     def cost(options: dict[str, Any]) -> list[Note]:

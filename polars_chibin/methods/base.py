@@ -182,13 +182,13 @@ class JointMethod(Method):
 
 def pool(sums: Floats, boundaries: Iterable[int]) -> Floats:
     """Add up the last axis of `sums` between boundaries, which may repeat."""
-    edges = np.array([0, *boundaries, sums.shape[-1]])
-    filled = edges[1:] > edges[:-1]
-    if filled.all():
+    edges = [0, *boundaries, sums.shape[-1]]
+    if len({*edges}) == len(edges):
         return np.add.reduceat(sums, edges[:-1], axis=-1)
+    filled = np.diff(edges) > 0
     pooled = np.zeros((*sums.shape[:-1], len(filled)))
     if sums.shape[-1]:
-        pooled[..., filled] = np.add.reduceat(sums, edges[:-1][filled], axis=-1)
+        pooled[..., filled] = np.add.reduceat(sums, np.compress(filled, edges[:-1]), axis=-1)
     return pooled
 
 

@@ -101,6 +101,8 @@ class ChiMerge(Limited):
 
     def _finish(self, run: _Run, table: Table, limits: Limits, test: Test) -> _Run:
         """Enforce the limits that come after the trend."""
+        if not run.boundaries:
+            return run
         chain, turns = Chain(table.bins(run.boundaries)), limits.trend in ("peak", "valley", "auto")
         while True:
             for floor in limits.floors:
@@ -142,16 +144,15 @@ class _Run:
 def _fill_ends(table: Table, limits: Limits) -> _Run:
     """Grow the end bins until they hold enough. No answer could keep these boundaries."""
     n, reasons = len(table), dict[int, str]()
-    firsts, lasts = table.sums.cumsum(axis=1), table.sums[:, ::-1].cumsum(axis=1)
+    ends = np.array([table.sums, table.sums[:, ::-1]]).cumsum(axis=2).swapaxes(0, 1)
     for floor in limits.floors:
         # How many pre-bins at each end are together still too few.
-        first, last = (
-            int(np.append(np.broadcast_to(floor.lacks(sums), n)[:-1], False).argmin())
-            for sums in (firsts, lasts)
-        )
+        short = np.zeros((2, n), dtype=bool)
+        short[:, :-1] = floor.lacks(ends[..., :-1])
+        first, last = short.argmin(axis=1).tolist()
         for boundary in (*range(1, first + 1), *range(n - 1, n - 1 - last, -1)):
             reasons.setdefault(boundary, floor.option)
-    return _Run(list(range(1, n)), []).without(list(reasons.items()))
+    return _Run(list(range(1, n)), []).without([*reasons.items()])
 
 
 def _highest_gain(table: Table, runs: list[_Run]) -> _Run:

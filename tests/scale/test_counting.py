@@ -103,6 +103,16 @@ def test_values_that_drift_after_the_first_blocks_are_read_once():
     assert_reproduces_table(bins, pl.concat(parts), "bad")
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_tail_over_many_decades_that_fills_late_takes_few_passes(sign):
+    rng, reads = np.random.default_rng(0), []
+    early = np.r_[1 + rng.random(100_000), 1e10, 1e300]
+    parts = [with_signal(sign * x) for x in (early, 10 ** rng.uniform(10, 300, 100_000))]
+    watched = [part.lazy().map_batches(lambda b: reads.append(b.height) or b) for part in parts]
+    assert_reproduces_table(fit_x(watched), pl.concat(parts), "bad")
+    assert sum(reads) <= 5 * 200_002
+
+
 @pytest.mark.parametrize("ordered", [False, True])
 def test_counts_do_not_grow_with_rows(ordered):
     def spans(millions):

@@ -58,7 +58,7 @@ class LevelSums(Accumulator):
         pieces = [(k, piece) for k, label in enumerate(labels) for piece in self.pieces[label]]
         level, *totals = pl.concat([piece for _, piece in pieces]).get_columns()
         kinds = np.repeat([k for k, _ in pieces], [piece.height for _, piece in pieces])
-        places = level.rank("dense").fill_null(0).to_numpy().astype(np.intp)
+        places = np.fmax(level.rank("dense").to_numpy(), 0).astype(np.intp)  # null comes as NaN
         size = int(places.max()) + 1
         self._check_size(size - 1)
         sums = [

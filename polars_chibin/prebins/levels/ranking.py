@@ -170,7 +170,8 @@ def _check_spelling(
 def _check_for_numbers(name: str, levels: pl.Series, *, pooled: bool) -> None:
     # A few hundred levels, spread evenly, tell as much as all of them.
     probe = levels.gather_every(len(levels) // 500 + 1) if len(levels) > 500 else levels
-    if len(probe) < 3 or (numbers := int(probe.str.contains(_NUMBER).sum())) < 3:
+    digits = sum(map(str.isdigit, "".join(probe)))  # the pattern is slow to compile
+    if digits < 3 or (numbers := int(probe.str.contains(_NUMBER).sum())) < 3:
         return
     if numbers >= 0.9 * (len(probe) - int(probe.str.contains(_NOTHING).sum())):
         examples = probe.filter(probe.str.contains(_NUMBER))

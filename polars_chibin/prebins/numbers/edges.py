@@ -12,7 +12,7 @@ from polars_chibin.arrays import Indices, Stored, running
 from polars_chibin.dtypes import Ordered
 from polars_chibin.methods.base import ExactQuantiles, GivenCuts, Quantiles, Resolution, Widths
 from polars_chibin.prebins.numbers import grid
-from polars_chibin.prebins.numbers.histogram import Histogram, union
+from polars_chibin.prebins.numbers.histogram import Histogram, ranks, union
 
 
 class Edges(NamedTuple):
@@ -117,8 +117,8 @@ def _at_cuts(
     keep_empty: bool,
 ) -> Edges | Recount:
     thresholds = domain.thresholds(cuts, right_closed)
-    places, straddled = histogram.locate(thresholds)
-    if straddled.any():
+    places = ranks(histogram.high, thresholds)
+    if histogram.straddled(thresholds, places).any():
         return Recount(union([thresholds, histogram.high]))
     if keep_empty:
         return Edges(places, cuts)

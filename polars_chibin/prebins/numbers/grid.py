@@ -17,12 +17,13 @@ If the median is 35,172, the edge of its pre-bin is the next cut, 35,200.
 
 import math
 from fractions import Fraction
+from itertools import takewhile
 
 import numpy as np
 
 from polars_chibin.arrays import Floats, Indices, Stored, running
 from polars_chibin.dtypes import Ordered
-from polars_chibin.prebins.numbers.histogram import Histogram, union
+from polars_chibin.prebins.numbers.histogram import Histogram, ranks, union
 
 # Sums of weights that differ by less than this, relatively, are equal.
 SLACK = 1e-10
@@ -50,33 +51,32 @@ def descend(
     `sums` is the weight before each span. A cell may hold the first of `limits`, or the second once
     its edges have four significant digits.
     """
-    low, high = histogram.low, histogram.high
+    low, high, mixed = histogram.low, histogram.high, histogram.mixed.any()
     steps = domain.steps(_magnitude(histogram, limits[0]))
-    step, factors = next(steps), np.array([[-1, 0, 1]])
+    most, most_if_fine = (limit * (1 + SLACK) for limit in limits)
+    step, parts, factors = next(steps), 2, np.array([-1, 0, 1])
     found, blocked = [], []
     while True:
-        thresholds = domain.multiples(factors.ravel(), step, right_closed)
-        places, straddled = histogram.locate(thresholds)
-        if straddled.any():
-            blocked.append(places[straddled])
+        thresholds = domain.multiples(factors, step, right_closed)
+        places = ranks(high, thresholds)
         found.append((thresholds, places))
-        places = places.reshape(factors.shape)
-        starts, stops, cells = places[:, :-1], places[:, 1:], factors[:, :-1]
-        mass = sums[stops] - sums[starts]
-        heavy = mass > limits[0] * (1 + SLACK)
-        if blocked:
-            straddled = straddled.reshape(factors.shape)
-            heavy &= ~(straddled[:, :-1] | straddled[:, 1:])
-        cells = cells[heavy]
-        divide = low[starts[heavy]] < high[stops[heavy] - 1]
-        divide &= (abs(cells) < _FOUR_DIGITS) | (mass[heavy] > limits[1] * (1 + SLACK))
-        cells, finer = cells[divide], next(steps, None)
-        if finer is None or not len(cells):
+        before = sums[places]
+        mass = before[1:] - before[:-1]
+        mass[parts :: parts + 1] = 0  # from the end of one divided cell to the start of the next
+        if mixed and (straddled := histogram.straddled(thresholds, places)).any():
+            blocked.append(places[straddled])
+            mass[straddled[:-1] | straddled[1:]] = 0
+        heavy = (mass > most).nonzero()[0]
+        heavy = heavy[low[places[heavy]] < high[places[heavy + 1] - 1]]
+        if max(-factors[0], factors[-1]) >= _FOUR_DIGITS:
+            heavy = heavy[(abs(factors[heavy]) < _FOUR_DIGITS) | (mass[heavy] > most_if_fine)]
+        if not len(heavy) or (finer := next(steps, None)) is None:
             break
+        cells = factors[heavy]
         if max(-cells[0], cells[-1]) > 10**16:  # a few more digits would overflow
             cells = cells.astype(object)
         parts, step = int(step // finer), finer
-        factors = cells[:, None] * parts + np.arange(parts + 1)
+        factors = np.add.outer(cells * parts, np.arange(parts + 1)).ravel()
     all_thresholds, all_places = map(np.concatenate, zip(*found, strict=True))
     return all_thresholds, all_places, np.concatenate([np.empty(0, np.intp), *blocked])
 
@@ -110,6 +110,10 @@ def finer_grid(histogram: Histogram, spans: Indices, domain: Ordered, right_clos
         wide = max(-first, last) >= 2**63
         factors = np.array(range(first, last + 1), dtype=object if wide else np.int64)
         parts.append(domain.multiples(factors, step, right_closed))
+        # Even steps alone would take a pass for every few digits that a span reaches over.
+        if 0 < (nearest := max(start, -stop)) < step:
+            for power in takewhile(nearest.__lt__, steps):
+                parts.append(domain.multiples(np.array([-1, 1]), power, right_closed))
     return union(parts)
 
 
@@ -123,8 +127,8 @@ def _infinite_ends(domain: Ordered) -> Stored:
 def _magnitude(histogram: Histogram, tail: float) -> float:
     """Find how far from 0 the finite values reach, but for `tail` weight at either end."""
     sums, last = running(histogram.mass), len(histogram) - 1
-    inner = sums.searchsorted([tail, sums[-1] - tail]).clip(1, last + 1) - 1
-    ends = [histogram.low[inner[0]], histogram.high[inner[1]]]
+    start, stop = (min(max(at - 1, 0), last) for at in sums.searchsorted([tail, sums[-1] - tail]))
+    ends = [histogram.low[start], histogram.high[stop]]
     if math.inf in map(abs, ends):
         values = np.concatenate([histogram.low, histogram.high])
         ends = [0, *values[np.isfinite(values)]]

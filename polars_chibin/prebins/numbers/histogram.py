@@ -50,11 +50,11 @@ class Histogram:
         """Which spans hold more than one value."""
         return self.low < self.high
 
-    def locate(self, thresholds: Stored) -> tuple[Indices, Mask]:
-        """Count the spans wholly left of each threshold, and tell whether the next straddles it."""
-        places = ranks(self.high, thresholds)
+    def straddled(self, thresholds: Stored, places: Indices) -> Mask:
+        """Tell which thresholds lie inside a span. `places` are their ranks in `high`."""
         following = self.low.take(places, mode="clip") if len(self) else thresholds
-        return places, (following <= thresholds) & (places < len(self))
+        inside: Mask = (following <= thresholds) & (places < len(self))
+        return inside
 
     def regroup(self, starts: Indices) -> Histogram:
         """Join the spans from each of `starts` to the next."""
