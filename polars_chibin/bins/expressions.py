@@ -20,6 +20,8 @@ Output: TypeAlias = Literal["woe", "mean", "cut", "index"]
 _SUFFIXES = {"woe": "woe", "mean": "mean", "cut": "bin", "index": "index"}
 # Past this many comparisons, a binary search is quicker.
 _MOST_COMPARISONS = 10
+# Polars runs up to this many faster as a balanced tree, and more as a chain.
+_MOST_HALVED = 6
 
 
 def output_name(name: str, output: Output) -> str:
@@ -114,18 +116,28 @@ class Lookup:
             for form in domain.forms(value)
         ]
         # Null fails every comparison, and NaN is above infinity, so both fall through.
-        tops, missing = _interval_tops(rule, domain), rule.bins[rule.missing_place]
+        tops = _interval_tops(rule, domain)
+        indices = [*tops.values(), rule.bins[rule.missing_place]]
         if len(tops) <= _MOST_COMPARISONS and cheap:
-            branches += [(stored <= pl.lit(top, dtype), index) for top, index in tops.items()]
-            result = self._result(missing)
+            result = self._by_halves(stored, [pl.lit(top, dtype) for top in tops], indices)
         else:
             edges = pl.Series(list(tops), dtype=dtype)
             place = stored.bin_intervals(edges, labels=False, right_closed=True)
-            results = self.results.gather([*tops.values(), missing])
-            result = pick(results, place.fill_null(len(tops)))
+            result = pick(self.results.gather(indices), place.fill_null(len(tops)))
         for condition, index in reversed(branches):
             result = pl.when(condition).then(self._result(index)).otherwise(result)
         return result
+
+    def _by_halves(self, stored: pl.Expr, tops: list[pl.Expr], indices: list[int]) -> pl.Expr:
+        """Give the result of the first of `tops` that a value is not above, or else the last."""
+        if not tops:
+            return self._result(indices[0])
+        split = len(tops) // 2 if len(tops) <= _MOST_HALVED else 0
+        return (
+            pl.when(stored <= tops[split])
+            .then(self._by_halves(stored, tops[:split], indices[: split + 1]))
+            .otherwise(self._by_halves(stored, tops[split + 1 :], indices[split + 1 :]))
+        )
 
     def _by_level(self, rule: Rule, column: pl.Expr, domain: Domain) -> pl.Expr:
         levels, others = rule.listed, rule.of_kind("missing", "unseen")
