@@ -57,7 +57,7 @@ class NumberSums(Accumulator):
         self.right_closed, self.prebins = settings.right_closed, prebins
         self.cells = None if thresholds is None else Cells(domain, thresholds)
         self.sieve: Sieve | None = None
-        self.tried = False  # a sieve on these cells
+        self.long_blocks = 0  # that came since there was last a sieve
         self.specials = [
             (slot, domain.widen([domain.store(value)]))
             for slot, special in enumerate(settings.specials)
@@ -75,7 +75,8 @@ class NumberSums(Accumulator):
         stored = self.domain.stored(
             column.cast(self.domain.dtype) if column.dtype == pl.Null else column
         )
-        classes = {part.label: self._present(part.of(stored), part) for part in block.parts}
+        present = stored.is_not_null() if stored.has_nulls() else None
+        classes = {part.label: self._present(stored, present, part) for part in block.parts}
         if sieve := self._sieve_for(classes):
             sieve.add(classes)
             if sieve.held_rows > _SIEVE_ROWS:
@@ -116,11 +117,13 @@ class NumberSums(Accumulator):
         return Histogram(histogram.low, histogram.high, sums), others
 
     def _sieve_for(self, classes: Mapping[Label, Rows]) -> Sieve | None:
-        rows = sum(len(each.values) for each in classes.values())
-        if self.cells is not None and self.cells.sums and not self.tried and rows >= _SIEVE_ROWS:
-            specials = np.array([value[0] for _, value in self.specials], dtype=float)
-            sieve = Sieve(self.cells.low, self.cells.high, specials)
-            self.sieve, self.tried = sieve if sieve.suits(classes) else None, True
+        """Try a sieve on the second long block, the fourth, the eighth and so on."""
+        if self.sieve is None and sum(len(each.values) for each in classes.values()) >= _SIEVE_ROWS:
+            self.long_blocks += 1
+            if self.cells is not None and self.cells.sums and self.long_blocks.bit_count() == 1:
+                specials = np.array([value[0] for _, value in self.specials], dtype=float)
+                if (sieve := Sieve(self.cells.low, self.cells.high, specials)).suits(classes):
+                    self.sieve, self.long_blocks = sieve, 0
         return self.sieve
 
     def _drain(self) -> None:
@@ -143,7 +146,7 @@ class NumberSums(Accumulator):
         return cells
 
     def _flush(self) -> None:
-        cells, self.cells, self.sieve, self.tried = self.cells, None, None, False
+        cells, self.cells, self.sieve = self.cells, None, None
         for label, spans in cells.pieces() if cells else ():
             self._keep(label, spans)
 
@@ -164,15 +167,15 @@ class NumberSums(Accumulator):
         self.pieces, self.fused = [], (labels, histogram)
         self.size, self.fuse_at = 0, max(self.fuse_at, len(histogram))
 
-    def _present(self, column: pl.Series, part: Part) -> Rows:
+    def _present(self, column: pl.Series, present: pl.Series | None, part: Part) -> Rows:
         """Add a class's nulls to the missing bin, and give its other rows."""
-        addends = part.addends
-        others = self.others.setdefault(part.label, np.zeros((len(addends), self.slots)))
-        if nulls := column.null_count():
-            present = column.is_not_null()
-            others[:, -1] += total(take(addends, ~present), nulls)
-            column, addends = column.filter(present), take(addends, present)
-        return Rows(self.domain.array(column), addends)
+        others = self.others.setdefault(part.label, np.zeros((len(part.addends), self.slots)))
+        if present is None:
+            return Rows(self.domain.array(part.of(column)), part.addends)
+        kept = part.of(present)
+        column = column.filter(present if part.mask is None else present & part.mask)
+        others[:, -1] += total(take(part.addends, ~kept), part.rows - len(column))
+        return Rows(self.domain.array(column), take(part.addends, kept))
 
     def _sorted(self, classes: Mapping[Label, Rows]) -> dict[Label, Run]:
         return {

@@ -33,7 +33,7 @@ class Sieve:
         self.sums: dict[Label, Floats] = {}
         self.held: dict[Label, list[Rows]] = {}
         self.origin, self.shift, self.first = 0.0, 0, 0
-        self.table = np.zeros(1, dtype=np.int32)
+        self.table: Stored = np.zeros(1, dtype=np.uint8)
         spans = np.flatnonzero((low < high) & (low > -_LARGEST) & (high < _LARGEST))
         if not len(spans):
             return
@@ -47,7 +47,7 @@ class Sieve:
         starts, stops = self._buckets(low), self._buckets(high)
         wide = stops > starts + 1
         ends = np.column_stack([starts[wide] + 1, stops[wide]]).ravel()
-        numbers = np.zeros(len(ends) + 1, dtype=np.int32)
+        numbers = np.zeros(len(ends) + 1, dtype=np.min_scalar_type(self.size))
         numbers[1::2] = spans[wide] + 1
         self.table = numbers.repeat(np.diff(ends, prepend=0, append=stops[-1] + 1))
         self.table.put(self._buckets(specials), 0, mode="clip")
@@ -75,7 +75,7 @@ class Sieve:
 
     def _spans(self, values: Stored) -> Stored:
         """Number each value's span from 1. The table's ends, where NaN also falls, are 0."""
-        return self.table.take(self._buckets(values), mode="clip")
+        return self.table.take(self._buckets(values), mode="clip").astype(np.int32)
 
     def _buckets(self, values: Stored) -> Stored:
         with np.errstate(over="ignore", invalid="ignore"):
