@@ -15,8 +15,8 @@ from polars_chibin.scan.blocks import Block, stretches_of
 from polars_chibin.scan.frames import Frame, Input
 from polars_chibin.scan.source import Source, naming_partition
 
-# Below this many cells, starting threads costs more than it saves.
-_THREADED_CELLS = 200_000
+# On fewer rows or cells, threads lose more in waiting for the interpreter's lock than they save.
+_THREADED_ROWS, _THREADED_CELLS = 2**15, 200_000
 # With this many accumulators for each thread, all stay busy without sharing one.
 _ACCUMULATORS_A_THREAD = 4
 
@@ -97,9 +97,8 @@ def _read(
                     ]
                     if min(lanes, len(stretches)) < threads:
                         tasks = _one_for_each_plan(tasks)
-                    threaded = (
-                        min(threads, len(tasks)) > 1 and rows * len(inputs) >= _THREADED_CELLS
-                    )
+                    large = rows >= _THREADED_ROWS and rows * len(inputs) >= _THREADED_CELLS
+                    threaded = large and min(threads, len(tasks)) > 1
                     list(pool.map(_add, tasks) if threaded else map(_add, tasks))
                     advance(rows)
     finally:

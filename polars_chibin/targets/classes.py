@@ -119,6 +119,9 @@ class BinaryTarget(ClassTarget):
     weak_gain: ClassVar[float] = 0.02
     scarce: ClassVar[str] = "of a class"
 
+    def size(self, sums: Sums) -> Any:
+        return sums[0] + sums[1]
+
     def scarcest(self, sums: Sums) -> Any:
         goods, bads = self.effective_rows(sums)
         return goods * (goods < bads) + bads * (bads <= goods)  # `np.minimum` is slow on numbers
