@@ -8,7 +8,7 @@ import numpy as np
 
 from polars_chibin.arrays import Indices, running
 from polars_chibin.methods import checks
-from polars_chibin.methods.base import Choice, Prebins, Quantiles, Resolution, Table
+from polars_chibin.methods.base import Choice, Prebins, Quantiles, Resolution, Table, pool
 from polars_chibin.methods.chimerge import ChiMerge
 from polars_chibin.methods.limits import Limited, Limits, Trend
 from polars_chibin.methods.programme import SHAPES, Search
@@ -82,12 +82,24 @@ class Optimal(Limited):
         if trend == "auto":
             trend = shown_trend(table, merged.boundaries)
         for shape in SHAPES[trend]:
-            found = Search(table, limits, edges, shape).run()
+            found = _solve(table, limits, edges, shape)
             if refine:
-                found = Search(table, limits, _near(found[1], len(table)), shape).run()
+                found = _solve(table, limits, _near(found[1], len(table)), shape)
             solutions.append(found)
         boundaries = max(solutions, key=lambda solution: solution[0])[1]
         return Choice(boundaries, binding=merged.binding, why_one_bin=merged.why_one_bin)
+
+
+def _solve(
+    table: Table, limits: Limits, edges: Indices, shape: Sequence[int]
+) -> tuple[float, list[int]]:
+    """Search without the test of neighbours, which is slow, and again if the result fails it."""
+    found = Search(table, limits._replace(critical=None), edges, shape).run()
+    if limits.critical is not None:
+        bins = pool(table.sums, found[1])
+        if not table.target.differ(bins[:, :-1], bins[:, 1:], limits.critical).all():
+            return Search(table, limits, edges, shape).run()
+    return found
 
 
 def _coarse(table: Table, limits: Limits) -> Indices:

@@ -64,48 +64,45 @@ class Search:
     def run(self) -> tuple[float, list[int]]:
         """Find the highest gain, and the inner boundaries that reach it."""
         layers, end = self.best.shape[1], len(self.gains) - 1
-        # With a cap, each number of bins follows from the one before, at all edges at once.
-        rounds = [(slice(k - 1, k), slice(k, k + 1), slice(1, end)) for k in range(1, layers)]
-        if not self.step or self.critical is not None:
-            starts = np.flatnonzero(self.gains[1:end].max(axis=1) > -np.inf) + 1
-            rounds = [
-                (slice(layers - self.step), slice(self.step, None), slice(j, j + 1))
-                for j in starts.tolist()
-            ]
-        for fewer, more, edges in rounds:
-            reached = self.best[:, fewer, :, edges].swapaxes(2, 3)
-            for stretch, sign in enumerate(self.shape):
-                # A stretch goes on from itself or from the one before.
-                before = reached[: stretch + 1].max(axis=0) if stretch else reached[0]
-                self.best[stretch, more, edges] = (
-                    self._extend(before, edges, sign) + self.gains[edges]
-                )
+        fewer, more = slice(layers - self.step), slice(self.step, None)
+        starts = (np.flatnonzero(self.gains[1:end].max(axis=1) > -np.inf) + 1).tolist()
+        if self.critical is not None:
+            for edge in starts:
+                self._extend_by_pairs(fewer, more, edge)
+        elif self.step:  # each number of bins follows from the one before, at all edges at once
+            for k in range(1, layers):
+                self._extend(slice(k - 1, k), slice(k, k + 1), slice(1, end))
+        else:
+            for edge in starts:
+                self._extend(fewer, more, slice(edge, edge + 1))
         return self._trace(end)
 
-    def _extend(self, before: Floats, edges: slice, sign: int) -> Floats:
-        """For each bin that starts at one of `edges`, find the best of `before` that it may follow.
+    def _extend(self, fewer: slice, more: slice, edges: slice) -> None:
+        """Add each bin that starts at one of `edges` to the best bins that it may follow."""
+        reached = self.best[:, fewer, :, edges].swapaxes(2, 3)
+        for stretch, sign in enumerate(self.shape):
+            # A stretch goes on from itself or from the one before.
+            before = reached[: stretch + 1].max(axis=0) if stretch else reached[0]
+            if sign == 0:
+                best = before.max(axis=2, keepdims=True)
+            else:
+                # Sort the bins that end or start at an edge by rate. Each may follow those before.
+                order = self._orders[sign][edges] - edges.start * len(self.gains)
+                flat = before.reshape(len(before), -1)
+                best = np.empty_like(flat)
+                best[:, order] = np.maximum.accumulate(flat.take(order, axis=1), axis=2)
+                best = best.reshape(before.shape)
+            self.best[stretch, more, edges] = best + self.gains[edges]
 
-        `before` is by the number of bins, the edge, and the start of the bin that ends there.
-        """
-        best: Floats
-        if self.critical is not None:
-            live = np.flatnonzero(before.max(axis=(0, 1), initial=-np.inf) > -np.inf)
-            stops, best = np.arange(edges.stop, len(self.gains)), np.full(before.shape, -np.inf)
-            follows = self._follows(live[:, None], edges.start, stops, sign)
-            best[:, 0, edges.stop :] = np.where(follows, before[:, 0, live, None], -np.inf).max(
-                axis=1, initial=-np.inf
-            )
-        elif sign == 0:
-            best = before.max(axis=2, keepdims=True)
-        else:
-            # Sort the bins that end or start at an edge by rate. Each may follow those before it.
-            order = self._orders[sign][edges]
-            order = order - edges.start * len(self.gains)
-            flat = before.reshape(len(before), -1)
-            best = np.empty_like(flat)
-            best[:, order] = np.maximum.accumulate(flat.take(order, axis=1), axis=2)
-            best = best.reshape(before.shape)
-        return best
+    def _extend_by_pairs(self, fewer: slice, more: slice, edge: int) -> None:
+        """Do the same at one edge where neighbours must differ, so that each pair needs a test."""
+        reached = np.maximum.accumulate(self.best[:, fewer, :edge, edge])
+        starts = (reached[-1].max(axis=0, initial=-np.inf) > -np.inf).nonzero()[0]
+        stops = (self.gains[edge] > -np.inf).nonzero()[0]
+        if len(starts):
+            costs = np.where(self._follows(starts, edge, stops), 0, -np.inf)
+            best = (reached.take(starts, axis=2)[..., None] + costs[:, None]).max(axis=2)
+            self.best[:, more, edge, stops] = best + self.gains[edge, stops]
 
     @cached_property
     def _orders(self) -> dict[int, Indices]:
@@ -117,13 +114,14 @@ class Search:
             orders[sign] = keys.argsort(axis=1) + np.arange(0, n * n, n)[:, None]
         return orders
 
-    def _follows(self, starts: Indices, edge: int, stops: Indices, sign: int) -> Mask:
-        """Tell which bins from `edge` to `stops` may follow those from `starts` to `edge`."""
-        ceilings = sign * self.rates[edge, stops] - self.target.tolerance
-        follows: Mask = (sign * self.rates[starts, edge] < ceilings) | (sign == 0)
+    def _follows(self, starts: Indices, edge: int, stops: Indices) -> Mask:
+        """Tell by stretch, start and stop if a bin after `edge` may follow one before it."""
+        signs = np.array(self.shape)[:, None, None]
+        ceilings = signs * self.rates[edge, stops] - self.target.tolerance
+        follows: Mask = (signs * self.rates[starts, edge, None] < ceilings) | (signs == 0)
         if self.critical is not None:
-            left, right = self.bins[:, starts, edge], self.bins[:, edge, stops]
-            follows &= self.target.differ(left, right, self.critical)
+            left, right = self.bins[:, :, edge].take(starts, 1), self.bins[:, edge].take(stops, 1)
+            follows &= self.target.differ(left[..., None], right, self.critical)
         return follows
 
     def _trace(self, end: int) -> tuple[float, list[int]]:
@@ -137,7 +135,7 @@ class Search:
         while edge > 0:
             path.insert(0, edge)
             layer -= self.step
-            follows = self._follows(np.arange(edge), edge, np.array([end]), self.shape[stretch])
+            follows = self._follows(np.arange(edge), edge, np.array([end]))[stretch, :, 0]
             before = np.where(follows, self.best[: stretch + 1, layer, :edge, edge], -np.inf)
             end, (stretch, edge) = edge, divmod(int(before.argmax()), edge)
         return value, self.edges[path].tolist()
