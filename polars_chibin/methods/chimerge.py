@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import heapq
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from polars_chibin.methods import checks
 from polars_chibin.methods.base import Choice, Prebins, Table, pool
 from polars_chibin.methods.chain import Chain, Merge, replay
 from polars_chibin.methods.limits import Floor, Limited, Limits, Trend
-from polars_chibin.methods.trend import first_tie, violations
+from polars_chibin.methods.trend import Way, first_tie, ways
 from polars_chibin.notes import Note
 from polars_chibin.targets.base import Target, Test
 from polars_chibin.targets.chi_square import STATISTICS, StatisticName
@@ -83,27 +84,32 @@ class ChiMerge(Limited):
 
     def choose(self, table: Table) -> Choice:
         limits, make_test = Limits.of(self, table), partial(table.target.test, self.statistic)
-        ends, runs, test = _fill_ends(table, limits), [], make_test()
-        for dropped in violations(table.target, pool(table.sums, ends.boundaries), limits.trend):
-            run = ends.without([(ends.boundaries[i - 1], "trend") for i in dropped])
-            runs.append(self._finish(run, table, limits, test))
-        best = runs[0] if len(runs) == 1 else _highest_gain(table, runs)
+        (edges, filling), test = _fill_ends(table, limits), make_test()
+        inner = replace(table, sums=pool(table.sums, edges[1:]))
+        runs = [
+            self._finish(way, inner, limits, test)
+            for way in ways(table.target, inner.sums, limits.trend)
+        ]
+        best = runs[0] if len(runs) == 1 else _highest_gain(inner, runs)
+        merges = filling + [(edges[i], "trend") for i in best.way.dropped()]
+        merges += [(edges[i], option) for i, option in best.merges]
         # Where no way leaves a split, the one that came furthest names the limit in its way.
-        last = max(
-            (run.merges[-1][1] for run in runs if run.merges), key=_ORDER.index, default="alpha"
-        )
+        finals = [option for run in runs for _, option in run.merges[-1:]]
+        if not all(run.merges for run in runs):
+            finals += ["trend"] if len(inner) > 1 else [option for _, option in filling[-1:]]
+        last = max(finals, key=_ORDER.index, default="alpha")
         return Choice(
-            best.boundaries,
-            history=partial(replay, table, best.merges, make_test),
-            binding=frozenset(option for _, option in best.merges),
+            [edges[i] for i in best.boundaries],
+            history=partial(replay, table, merges, make_test),
+            binding=frozenset(option for _, option in merges),
             why_one_bin=Note("no_split_meets", options={last: getattr(self, last)}),
         )
 
-    def _finish(self, run: _Run, table: Table, limits: Limits, test: Test) -> _Run:
+    def _finish(self, way: Way, table: Table, limits: Limits, test: Test) -> _Run:
         """Enforce the limits that come after the trend."""
-        if not run.boundaries:
-            return run
-        chain, turns = Chain(table.bins(run.boundaries)), limits.trend in ("peak", "valley", "auto")
+        if not way.kept:
+            return _Run(way, [], [])
+        chain, turns = Chain(table.bins(way.kept)), limits.trend in ("peak", "valley", "auto")
         while True:
             for floor in limits.floors:
                 _merge_small(chain, table.target, test, floor)
@@ -115,7 +121,8 @@ class ChiMerge(Limited):
                 chain.merge(tie, "trend")
             elif len(bins) == 1 or not any(f.lacks(b) for f in limits.floors for b in bins):
                 break
-        return run.without([(run.boundaries[i - 1], reason) for i, reason in chain.merges])
+        merges = [(way.kept[i - 1], option) for i, option in chain.merges]
+        return _Run(way, [way.kept[i - 1] for i in chain.starts()[1:]], merges)
 
     def _merge_alike(self, chain: Chain, test: Test, limits: Limits) -> None:
         """Run Kerber's loop: merge the pair with the lowest statistic, and repeat."""
@@ -129,20 +136,16 @@ class ChiMerge(Limited):
                 break
 
 
-@dataclass(frozen=True)
-class _Run:
-    """One way through the limits: the boundaries that remain, and the merges that led there."""
+class _Run(NamedTuple):
+    """A way to follow the trend, the boundaries that the later limits leave, and their merges."""
 
+    way: Way
     boundaries: list[int]
     merges: list[Merge]
 
-    def without(self, merges: list[Merge]) -> _Run:
-        gone = dict(merges)
-        return _Run([kept for kept in self.boundaries if kept not in gone], self.merges + merges)
 
-
-def _fill_ends(table: Table, limits: Limits) -> _Run:
-    """Grow the end bins until they hold enough. No answer could keep these boundaries."""
+def _fill_ends(table: Table, limits: Limits) -> tuple[list[int], list[Merge]]:
+    """Grow the end bins until they hold enough, as any answer must. Give where bins then start."""
     n, reasons = len(table), dict[int, str]()
     ends = np.array([table.sums, table.sums[:, ::-1]]).cumsum(axis=2).swapaxes(0, 1)
     for floor in limits.floors:
@@ -152,7 +155,7 @@ def _fill_ends(table: Table, limits: Limits) -> _Run:
         first, last = short.argmin(axis=1).tolist()
         for boundary in (*range(1, first + 1), *range(n - 1, n - 1 - last, -1)):
             reasons.setdefault(boundary, floor.option)
-    return _Run(list(range(1, n)), []).without([*reasons.items()])
+    return [start for start in range(n) if start not in reasons], [*reasons.items()]
 
 
 def _highest_gain(table: Table, runs: list[_Run]) -> _Run:

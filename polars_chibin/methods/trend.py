@@ -1,7 +1,7 @@
 """The merges that make a rate follow a trend, by pooling adjacent violators."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count, groupby, pairwise
 from typing import NamedTuple
 
@@ -22,19 +22,27 @@ _TURN_COST = 4.5
 _SHAPES = {(1,): "ascending", (-1,): "descending", (1, -1): "peak", (-1, 1): "valley"}
 
 
-def violations(target: Target, sums: Floats, trend: Trend | None) -> Iterator[list[int]]:
-    """List, for each way to follow `trend`, the boundaries that must go, in order."""
+class Way(NamedTuple):
+    """A way to follow a trend."""
+
+    kept: list[int]  # the boundaries that stay
+    dropped: Callable[[], list[int]]  # the others as they go; only the best way is asked for them
+
+
+def ways(target: Target, sums: Floats, trend: Trend | None) -> Iterator[Way]:
+    """List the ways to follow `trend`."""
+    n = sums.shape[1]
     if trend is None:
-        yield []
+        yield Way([*range(1, n)], list)
         return
     above, below = target.rate_terms(sums)
     rates, upside_down = np.array([above, below]), np.array([-above, below])
     if trend == "auto":
         yield from _clear_shape(target, sums, [rates, upside_down])
     if trend in ("ascending", "monotonic"):
-        yield _rising(rates, target.tolerance).dropped
+        yield _rising(rates, target.tolerance).way(n)
     if trend in ("descending", "monotonic"):
-        yield _rising(upside_down, target.tolerance).dropped
+        yield _rising(upside_down, target.tolerance).way(n)
     if trend in ("peak", "valley"):
         yield from _peaks(rates if trend == "peak" else upside_down, target.tolerance)
 
@@ -67,6 +75,13 @@ class _Rising(NamedTuple):
     done: list[int]  # how many of them go for each prefix
     starts: list[int]  # where each prefix's last bin then starts
 
+    def way(self, bins: int) -> Way:
+        """Solve the first `bins`."""
+        kept, stop = [], bins
+        while stop and (stop := self.starts[stop - 1]):
+            kept.append(stop)
+        return Way(kept[::-1], lambda: self.dropped[: self.done[bins]])
+
 
 def _rising(rates: Floats, tolerance: float) -> _Rising:
     """Pool adjacent violators.
@@ -95,11 +110,12 @@ class _Peak:
     def __init__(self, rates: Floats, tolerance: float) -> None:
         self.rates, self.n = rates, rates.shape[1]
         self.left, self.right = _rising(rates, tolerance), _rising(rates[:, ::-1], tolerance)
-        self.mirrored = [self.n - boundary for boundary in self.right.dropped]
 
-    def dropped(self, turn: int) -> list[int]:
-        left, right = self.left.done[turn], self.right.done[self.n - turn]
-        return self.left.dropped[:left] + self.mirrored[:right]
+    def way(self, turn: int) -> Way:
+        n, left, right = self.n, self.left.way(turn), self.right.way(self.n - turn)
+        middle = [turn] if 0 < turn < n else []
+        kept = [*left.kept, *middle, *(n - each for each in reversed(right.kept))]
+        return Way(kept, lambda: left.dropped() + [n - each for each in right.dropped()])
 
     def squares(self) -> Floats:
         """Say for each turn how well the bins fit: their sum of squared rates, by weight."""
@@ -114,26 +130,25 @@ class _Peak:
         return np.add(sides[0], sides[1][::-1])
 
 
-def _peaks(rates: Floats, tolerance: float) -> Iterator[list[int]]:
+def _peaks(rates: Floats, tolerance: float) -> Iterator[Way]:
     peak, n, seen = _Peak(rates, tolerance), rates.shape[1], set()
     for turn in np.linspace(n, 0, min(n, _MAX_TURNS) + 1).round().astype(int).tolist():
-        dropped = peak.dropped(turn)
-        key = frozenset(range(n)).difference(dropped)
-        if key not in seen:
+        way = peak.way(turn)
+        if (key := tuple(way.kept)) not in seen:
             seen.add(key)
-            yield dropped
+            yield way
 
 
-def _clear_shape(target: Target, sums: Floats, both_ways: list[Floats]) -> Iterator[list[int]]:
+def _clear_shape(target: Target, sums: Floats, both_ways: list[Floats]) -> Iterator[Way]:
     """Follow the best peak or valley if it clearly beats the best monotone trend, or else that."""
     shapes, n = [_Peak(rates, target.tolerance) for rates in both_ways], sums.shape[1]
     squares = np.array([shape.squares() for shape in shapes])
     squares = (squares / (squares.max() or 1)).round(12)
 
-    def deviance(dropped: list[int]) -> float:
-        return target.deviance(pool(sums, sorted({*range(1, n)}.difference(dropped))))
+    def deviance(way: Way) -> float:
+        return target.deviance(pool(sums, way.kept))
 
-    way, turn = divmod(int(squares.argmax()), n + 1)
-    turning, monotone = shapes[way].dropped(turn), [shape.dropped(n) for shape in shapes]
+    side, turn = divmod(int(squares.argmax()), n + 1)
+    turning, monotone = shapes[side].way(turn), [shape.way(n) for shape in shapes]
     added = deviance(turning) - deviance(monotone[int(squares[:, n].argmax())])
     yield from [turning] if added > _TURN_COST * (1 + math.log(n)) else monotone
