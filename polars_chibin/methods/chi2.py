@@ -1,6 +1,5 @@
 """The Chi2 family: ChiMerge on all features at once, until the data would lose its consistency."""
 
-import bisect
 import itertools
 import math
 from abc import abstractmethod
@@ -49,12 +48,16 @@ class _Chi2Family(JointMethod):
         def breaks(merged: Cells) -> bool:
             return measure(merged.counts) > limit + 1e-12
 
-        def safe_part(data: Cells, i: int, gone: list[int]) -> list[int]:
+        def safe_part(data: Cells, i: int, gone: list[int]) -> tuple[list[int], Cells]:
             """Undo the merge that breaks the limit, and those after it."""
-            counts = range(1, len(gone))
-            return gone[
-                : bisect.bisect(counts, False, key=lambda n: breaks(data.without({i: gone[:n]})))
-            ]
+            safe, unsafe, data = 0, len(gone), data.without({i: []})
+            while unsafe - safe > 1:
+                middle = (safe + unsafe + 1) // 2
+                if breaks(merged := data.without({i: gone[safe:middle]})):
+                    unsafe = middle
+                else:
+                    safe, data = middle, merged
+            return gone[:safe], data
 
         # Phase 1: one significance level for all features, lowered while the data stays consistent.
         level = 0
@@ -76,8 +79,7 @@ class _Chi2Family(JointMethod):
                 gone = self._due(features[i], target, own_level)
                 merged = data.without({i: gone} if gone else {})
                 if broken := breaks(merged):
-                    gone = safe_part(data, i, gone)
-                    merged = data.without({i: gone})
+                    gone, merged = safe_part(data, i, gone)
                 data = merged
                 features[i].merge_all(gone, "phase 2")
                 if broken or len(features[i]) == 1:

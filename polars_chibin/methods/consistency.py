@@ -52,7 +52,10 @@ class Cells:
             starts[bins[feature]] = bins[feature]
             starts[list(gone)] = 0
             bins[feature] = np.maximum.accumulate(starts)[bins[feature]]
-        groups, members = group(bins)
+        # With the changed features last, regrouping them again finds the rows in order.
+        groups, members = group(
+            [bins[i] for i in sorted(range(len(bins)), key=boundaries.__contains__)]
+        )
         counts = np.array([np.bincount(groups, column) for column in self.counts.T], float).T
         return Cells(np.array([column[members] for column in bins]).T, counts)
 
@@ -65,8 +68,12 @@ def group(columns: Sequence[Indices]) -> tuple[Indices, Indices]:
         if room * size >= 2**63:
             distinct, key = np.unique(key, return_inverse=True)
             room = len(distinct)
-        key, room = key * size + column, room * size
-    if room <= 8 * len(key):
+        key *= size
+        key += column
+        room *= size
+    if (key[:-1] <= key[1:]).all():
+        groups = np.append(0, (key[:-1] < key[1:]).cumsum())
+    elif room <= 8 * len(key):
         present = np.zeros(room, dtype=bool)
         present[key] = True
         groups = (present.cumsum() - 1)[key]
