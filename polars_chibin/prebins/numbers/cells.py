@@ -11,8 +11,9 @@ from polars_chibin.prebins.numbers.histogram import Spans, ranks
 from polars_chibin.prebins.numbers.runs import Run
 from polars_chibin.scan.labels import Label
 
-# A cell may get this many times the share that it had of the first block, which chance stays under.
-_GROWTH = 1.6
+# A cell may get this many times the share that it had of the first block, and this many standard
+# errors on top, which count where cells have few rows.
+_GROWTH, _CHANCE = 1.6, 6
 
 
 class Cells:
@@ -47,7 +48,9 @@ class Cells:
         if self.share is not None and found:
             mass = reduce(np.add, (sums[0] for *_, sums in found))
             if self.ceilings is None:
-                self.ceilings = np.maximum(_GROWTH * mass / mass.sum(), self.share)
+                rows = self.share * sum(len(run.values) for run in runs.values())
+                usual = np.maximum(_GROWTH * mass / mass.sum(), self.share)
+                self.ceilings = usual * (1 + _CHANCE / np.sqrt(rows))
             elif (
                 mass > self.ceilings * (mass.sum() + sum(s[0].sum() for s in sifted.values()))
             ).any():
