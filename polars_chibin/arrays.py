@@ -14,6 +14,8 @@ Mask: TypeAlias = NDArray[np.bool_]
 # A column's values as polars stores them: floats, integers, or Python integers past 64 bits.
 Stored: TypeAlias = NDArray[Any]
 
+_MANY_CODES = 2**15
+
 
 def running(sums: Floats) -> Floats:
     """Add up the last axis before each boundary: from 0 before the first item, to the total."""
@@ -32,19 +34,20 @@ def _ones(bits: int) -> NDArray[np.int32]:
     return np.ones(2**bits, dtype=np.int32)
 
 
-def sums_by_code(codes: NDArray[np.int32], addends: Sequence[Floats | None], size: int) -> Floats:
+def sums_by_code(codes: NDArray[Any], addends: Sequence[Floats | None], size: int) -> Floats:
     """Add up each of `addends` for each code, which must be under `size`. None is 1 for every row.
 
-    A sparse row that is made dense adds up its repeated entries. That takes half the time of
-    `bincount`, and lets other threads run.
+    A sparse row that is made dense adds up its repeated entries. On many rows that takes half the
+    time of `bincount`, and lets other threads run.
     """
+    if len(codes) < _MANY_CODES:
+        return np.array([sum_by(codes, each, size) for each in addends])
     from scipy.sparse import csr_array  # slow to import
 
-    rows = [
-        _ones(len(codes).bit_length())[: len(codes)] if each is None else each for each in addends
-    ]
-    ends, sums = np.array([0, len(codes)], dtype=np.int32), np.empty((len(rows), size))
-    sparse = csr_array((rows[0], codes, ends), shape=(1, size))
+    ones = _ones(len(codes).bit_length())[: len(codes)]
+    rows = [ones if each is None else each for each in addends]
+    sums = np.empty((len(rows), size))
+    sparse = csr_array((rows[0], codes, np.array([0, len(codes)], np.int32)), shape=(1, size))
     for own, sparse.data in zip(sums, rows, strict=True):
         own[:] = sparse.toarray()
     return sums

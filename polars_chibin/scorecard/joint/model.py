@@ -13,11 +13,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from polars_chibin.arrays import Floats, Indices
+from polars_chibin.arrays import Floats, Indices, sums_by_code
 from polars_chibin.scorecard.joint.priors import Prior
 from polars_chibin.scorecard.rows import BinnedRows, Loans
 
-_CHUNK_ROWS = 2**15  # their indices and weights stay in the processor's cache
+_CHUNK_ROWS = 2**16  # their indices and weights stay in the processor's cache
 _SMALL_TRIANGLE = 32
 _MAX_PASSES = 25
 _UPDATES = 2  # of the priors, for each pass
@@ -222,14 +222,15 @@ def _newton_terms(
     """Sum the log-likelihood, each table's gradient and variances, and those of each two tables."""
     sizes, sums = [len(table) for table in tables], list[Floats]()
     for _, cells, value, misses, variances in residuals(layouts, intercept, tables, block):
-        found = [np.array(value)]
-        for addends in (misses, variances):
-            found += [
-                np.bincount(own, addends, size) for own, size in zip(cells, sizes, strict=True)
-            ]
+        own = [
+            sums_by_code(cell, (misses, variances), size)
+            for cell, size in zip(cells, sizes, strict=True)
+        ]
+        found = [np.array(value), *(each[0] for each in own), *(each[1] for each in own)]
+        narrow = [each.astype(np.int32) for each in cells]
         for i, j in combinations(range(len(sizes)), 2):
-            found.append(
-                np.bincount(cells[i] * sizes[j] + cells[j], variances, sizes[i] * sizes[j])
-            )
+            found += [
+                *sums_by_code(narrow[i] * sizes[j] + narrow[j], [variances], sizes[i] * sizes[j])
+            ]
         sums = [a + b for a, b in zip(sums, found, strict=True)] if sums else found
     return sums

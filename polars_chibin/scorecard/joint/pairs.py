@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_chibin.arrays import Floats
+from polars_chibin.arrays import Floats, sums_by_code
 from polars_chibin.errors import ChibinError
 from polars_chibin.scorecard.joint.model import Axis, Layout, Model, residuals
 from polars_chibin.scorecard.joint.priors import STEP, Prior, centred_steps
@@ -111,8 +111,7 @@ def _cell_terms(
     sizes = [axis.size for axis in axes]
     sums = [np.zeros((2, sizes[i] * sizes[j])) for i, j in pairs]
     for loans, _, _, misses, variances in residuals(layouts, intercept, tables, block):
-        bins = [Layout((axis,)).cells(loans) for axis in axes]
+        bins = [Layout((axis,)).cells(loans).astype(np.int32) for axis in axes]
         for (i, j), own in zip(pairs, sums, strict=True):
-            cells = bins[i] * sizes[j] + bins[j]
-            own += [np.bincount(cells, each, own.shape[1]) for each in (misses, variances)]
+            own += sums_by_code(bins[i] * sizes[j] + bins[j], (misses, variances), own.shape[1])
     return sums
