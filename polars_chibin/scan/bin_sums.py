@@ -1,7 +1,7 @@
 """Sums in bins that are already fixed, for each group and class.
 
 Polars' `group_by` takes 1.5 to 4 times as long for this, since it hashes the keys again for each
-feature. Here they get small codes once, and each feature is one `bincount`.
+feature. Here they get small codes once, and each feature is one sum by code.
 """
 
 from collections.abc import Sequence
@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polars_chibin.arrays import Floats, Indices
+from polars_chibin.arrays import Floats, Indices, sums_by_code
 from polars_chibin.errors import ChibinError
-from polars_chibin.scan.blocks import Block
+from polars_chibin.scan.blocks import Addends, Block
 from polars_chibin.scan.passes import Accumulator
 
 _SMALL_INTEGERS = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32)
@@ -42,7 +42,7 @@ class BinSums(Accumulator):
         offsets, found = np.multiply(codes, widest, dtype=dtype, casting="unsafe"), []
         for column, size in zip(columns, self.sizes, strict=False):
             cells = offsets + column.to_numpy()
-            sums = np.array([_histogram(cells, each, groups * widest) for each in block.addends])
+            sums = _histogram(cells, block.addends, groups * widest)
             found.append(sums.reshape(-1, groups, widest)[..., :size])
         present = found[0][0].any(axis=1).nonzero()[0]
         sums = np.concatenate(found, axis=2).swapaxes(0, 1)[present]
@@ -76,15 +76,16 @@ class BinSums(Accumulator):
             self.compact()
 
 
-def _histogram(cells: Indices, weights: Floats | None, size: int) -> Floats:
-    if weights is not None or cells.dtype != np.uint8 or len(cells) < 100 * size:
-        return np.bincount(cells, weights, size).astype(np.float64)
+def _histogram(cells: Indices, addends: Addends, size: int) -> Floats:
+    plain = len(addends) == 1 and addends[0] is None
+    if not plain or cells.dtype != np.uint8 or len(cells) < 100 * size:
+        return sums_by_code(cells, addends, size)
     # Counting bytes two at a time halves the work.
     even = len(cells) // 2 * 2
     pairs = np.bincount(cells[:even].view(np.uint16), minlength=size * 256).reshape(size, 256)
     counts: Floats = pairs.sum(axis=1) + pairs[:, :size].sum(axis=0, dtype=np.float64)
     counts[cells[even:]] += 1
-    return counts
+    return counts[None]
 
 
 def _keys_at(keys: pl.DataFrame, codes: Indices, wanted: Indices) -> pl.DataFrame:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from polars_chibin.arrays import Floats, Stored
+from polars_chibin.arrays import Floats, Stored, sums_by_code
 from polars_chibin.scan.blocks import Block
 from polars_chibin.scan.group_sums import GroupSums
 from polars_chibin.scan.passes import Accumulator
@@ -38,7 +38,7 @@ class Tally(Accumulator):
                 codes = codes * size + next(columns).to_numpy()
             codes = codes.astype(np.intp)
             total += pack.take(codes, mode="wrap")
-            weights += np.bincount(codes, block.addends[0], pack.size)
+            weights += sums_by_code(codes, block.addends[:1], pack.size)[0]
         self.scores.add(Block([pl.Series(total)], block.labels, block.addends))
 
     def merge(self, other: Self) -> None:
