@@ -101,7 +101,7 @@ def tiny_blocks(threads):
     with (
         patch.object(blocks, "BLOCK_ROWS", 37),
         patch.object(counting, "_FEW_VALUES", 0),
-        patch.object(counting, "_SIEVE_ROWS", 20),
+        patch.multiple(counting, _SIEVE_ROWS=20, _HELD_NUMBERS=60),
         patch.object(sieve, "_LEAST_CAUGHT", 0),
         patch.multiple(passes, _THREADED_ROWS=0, _THREADED_CELLS=0),
         patch.object(pl, "thread_pool_size", lambda: threads),

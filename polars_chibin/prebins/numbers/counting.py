@@ -33,8 +33,8 @@ _SPANS_A_SHARE = 80
 _SAMPLES_A_SHARE = 12
 # Pieces are fused once they have this many spans, each also counting for its arrays' overhead.
 _LOOSE_SPANS, _PIECE_OVERHEAD = 100_000, 50
-# A sieve pays for blocks this long, and it holds back this many values for one sort.
-_SIEVE_ROWS = 2**16
+# A sieve pays for blocks this long. What it misses waits for one sort, up to this many addends.
+_SIEVE_ROWS, _HELD_NUMBERS = 2**16, 2**17
 
 
 class NumberSums(Accumulator):
@@ -79,7 +79,7 @@ class NumberSums(Accumulator):
         classes = {part.label: self._present(stored, present, part) for part in block.parts}
         if sieve := self._sieve_for(classes):
             sieve.add(classes)
-            if sieve.held_rows > _SIEVE_ROWS:
+            if sieve.held_numbers > _HELD_NUMBERS:
                 self._drain()
             return
         runs = self._sorted(classes)

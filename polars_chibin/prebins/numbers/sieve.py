@@ -29,7 +29,7 @@ class Sieve:
 
     def __init__(self, low: Stored, high: Stored, specials: Stored) -> None:
         """Take ascending spans. Those whose `low` is not under their `high` catch nothing."""
-        self.size, self.held_rows = len(low), 0
+        self.size, self.held_numbers = len(low), 0
         self.sums: dict[Label, Floats] = {}
         self.held: dict[Label, list[Rows]] = {}
         self.origin, self.shift, self.first = 0.0, 0, 0
@@ -64,13 +64,14 @@ class Sieve:
             sums = sums_by_code(spans, rows.addends, self.size + 1)[:, 1:]
             self.sums[label] = self.sums.get(label, 0) + sums
             rest = rows.take(pl.Series(spans) == 0)
-            self.held.setdefault(label, []).append(rest)
-            self.held_rows += len(rest.values)
+            if len(rest.values):
+                self.held.setdefault(label, []).append(rest)
+                self.held_numbers += len(rest.values) * len(rest.addends)
 
     def drain(self) -> tuple[dict[Label, Floats], dict[Label, Rows]]:
         """Hand over the sums of the values that were caught, and the rows of the others."""
         sums, held = self.sums, self.held
-        self.sums, self.held, self.held_rows = {}, {}, 0
+        self.sums, self.held, self.held_numbers = {}, {}, 0
         return sums, {label: Rows.joined(pieces) for label, pieces in held.items()}
 
     def _spans(self, values: Stored) -> Stored:
