@@ -42,7 +42,7 @@ def to_fit(args: Namespace, paths: Sequence[Path], by: Sequence[str] = ()) -> Sa
     names = [n for n in map(reader.name, args.columns or reader.schema) if n not in left_out]
     read = [*names, *roles.values()]
     codes = [code for code in map(reader.name, args.categorical) if code in read]
-    keys = [key for key in map(reader.name, by) if key not in read]
+    keys = [key for key in map(reader.name, by) if key not in roles.values()]
     reader.decide([*read, *keys], codes, keys)
     return _sample(args, reader, reader.typed(), names, roles, None)
 

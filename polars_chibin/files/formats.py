@@ -3,7 +3,6 @@
 import csv
 import glob
 import gzip
-import logging
 import shutil
 import tempfile
 import weakref
@@ -17,7 +16,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from polars_chibin.errors import ChibinError, first_line, listing, require_extra
-from polars_chibin.files import layout, lines
+from polars_chibin.files import layout, lines, workbooks
 from polars_chibin.files.options import FileError, FileOptions
 
 PARQUET, IPC = (".parquet", ".pq"), (".arrow", ".ipc", ".feather")
@@ -41,6 +40,7 @@ class File:
     separator: str | None = None  # of delimited text; empty if it has one column
     padding: str = ""  # what may surround a cell, besides white space
     plain: dict[str, pl.DataType] = field(default_factory=dict)  # all cells are bare values of it
+    fractions: Collection[str] = ()  # text columns in which some cells were numbers with decimals
 
     def scan(self, types: Mapping[str, pl.DataType]) -> pl.LazyFrame:
         """Read the rows, with some of the `plain` columns in their types."""
@@ -195,7 +195,8 @@ def _open(source: Path, wanted: Collection[str], options: FileOptions) -> File:
         rows = read(str(source), missing_string_as_null=True, preserve_order=True)
         return File(source, rows, typed=True)
     if suffix in EXCEL:
-        return File(source, _sheet(source, wanted, options).lazy())
+        table, fractions = workbooks.read_sheet(source, wanted, options)
+        return File(source, table.lazy(), fractions=fractions)
     if suffix not in NDJSON:
         return Delimited(source, wanted, options)
     path = glob.escape(str(copy.path if (copy := _recoded(source, options)) else source))
@@ -203,40 +204,3 @@ def _open(source: Path, wanted: Collection[str], options: FileOptions) -> File:
     rows = pl.scan_ndjson(path, infer_schema_length=None)
     rows = pl.scan_ndjson(path, schema=rows.collect_schema())
     return File(source, copy.kept_by(rows) if copy else rows)
-
-
-def _sheet(source: Path, wanted: Collection[str], options: FileOptions) -> pl.DataFrame:
-    logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it remarks on every empty column
-    book, tops = require_extra("fastexcel", "excel").read_excel(source), {}
-    name = options.get("sheet")
-    for sheet in [layout.match_name(name, book.sheet_names, "sheet")] if name else book.sheet_names:
-        top = book.load_sheet(sheet, header_row=None, skip_rows=0, n_rows=200, dtypes="string")
-        rows = top.to_polars().fill_null("").rows()
-        if (place := layout.find_header(rows, wanted)) is not None:
-            tops[sheet] = (0, rows) if options["names"] else (place, rows[place:])
-    sheets = [s for s in tops if layout.has_any_name(tops[s][1][0], wanted)] or list(tops)
-    if len(sheets) != 1:
-        problem = f"has the sheets {listing(sheets)}" if sheets else "is empty"
-        raise FileError(f"{source} {problem}", "; pass {sheet}" if sheets else "", sheet=[])
-    place, rows = tops[sheets[0]]
-    has_header = layout.has_header(rows, wanted, options, source)
-    table = pl.read_excel(
-        source,
-        sheet_name=sheets[0],
-        has_header=has_header,
-        read_options={"header_row": place if has_header else None},
-        drop_empty_rows=not options.get("keep_empty_records"),
-        infer_schema_length=None,
-        drop_empty_cols=False,
-        raise_if_empty=False,
-    )
-    if table.is_empty():
-        raise ChibinError(f"{source} has a header but no rows")
-    layout.check_last_row(table.row(-1), source)
-    names = layout.column_names(options["names"] or rows[0], source)
-    if options["names"]:
-        return table.rename(dict(zip(table.columns, names, strict=False)))
-    untitled = {column.name: column for column in table if column.name.startswith("__UNNAMED__")}
-    table = table.drop(name for name, column in untitled.items() if not column.count())
-    table.columns = layout.column_names(["" if n in untitled else n for n in table.columns], source)
-    return table

@@ -1,6 +1,5 @@
 """Deciding how a column of text is spelled, from some of its cells. Nothing is guessed."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ from polars_chibin.files.spellings import Clock, Flag, Moment, Nothing, Number, 
 
 _UNIT = pl.coalesce(CELL.str.extract(r"(\p{Sc}|%)"), CELL.str.extract(r"\d\s(\p{L}+)$"))
 _FEW_LEVELS = 12
+_MONTH = r"^(\d\d?\.(19|20)\d\d|(19|20)\d\d\.\d\d?)$"  # whose point is no decimal mark
 
 
 class Column(NamedTuple):
@@ -24,19 +24,26 @@ class Column(NamedTuple):
     saved: Mapping[str, Any] = {}  # how it was spelled at the fit
     levels: Sequence[str] = ()
     is_key: bool = False  # it names groups, where 2024.1 is not 2024.10
+    has_fractions: bool = False  # a workbook's numbers, which were spelled with a known mark
 
 
 def candidates(column: Column, cells: pl.Series, options: FileOptions) -> list[Spelling]:
     """List the spellings that fit all of `cells`, which are trimmed and not null."""
     if column.dtype == pl.String:
         return [Text()]
-    if not column.is_key and (bare := _bare_numbers(column, cells, options)):
+    if column.has_fractions and not options.get("decimal"):
+        for cell in cells.filter(cells.str.contains(r"^[-+]?\d+,\d+$")).head(1):
+            problem = f"column {column.name!r} has numbers, and text such as {cell!r}"
+            raise FileError(problem, "; pass {decimal}", decimal=[".", ","])
+        options = options | {"decimal": "."}
+    dated = column.dtype is None and _mostly_dates(cells, options["date_format"])
+    if not (column.is_key or dated) and (bare := _bare_numbers(column, cells, options)):
         return bare
     rows = cells.filter(~cells.is_in(NON_VALUES)).alias("cell").value_counts(name="rows")
     if rows.is_empty():
         return [Nothing()]
     tried: list[Spelling] = []
-    for rivals in _offers(column, rows, options):
+    for rivals in _offers(column, rows, options, dated=dated):
         tried += rivals
         if fitting := [each for each in rivals if _misfits(each, rows).is_empty()]:
             fractions = all(getattr(each, "dtype", None) == pl.Float64 for each in fitting)
@@ -52,8 +59,12 @@ def settle(
     separator: str | None,
 ) -> dict[str, Spelling]:
     """Pick among each column's rival spellings where the file or the fit says which is meant."""
-    sure = (rivals[0] for rivals in found.values() if len(rivals) == 1)
-    shown = {each.decimal for each in sure if isinstance(each, Number)}
+    shown = {
+        only.decimal
+        for name, (only, *others) in found.items()
+        if isinstance(only, Number) and not others and not columns[name].has_fractions
+        if not cells[name].str.contains(_MONTH).all()
+    }
     settled = {}
     for name, rivals in found.items():
         saved, key = columns[name].saved, "date" if isinstance(rivals[0], Moment) else "decimal"
@@ -89,10 +100,20 @@ def _bare_numbers(column: Column, cells: pl.Series, options: FileOptions) -> lis
     return [Number(".", pl.Float64())] if groups_no_digits.any() else []
 
 
-def _offers(column: Column, rows: pl.DataFrame, options: FileOptions) -> Iterator[list[Spelling]]:
+def _mostly_dates(cells: pl.Series, dates: Sequence[str]) -> bool:
+    """Tell whether cells fit the formats that were given, which then come before numbers."""
+    if not dates:
+        return False
+    fits = pl.any_horizontal(Moment(date).parse(CELL).is_not_null() for date in dates)
+    return bool((cells.unique().to_frame("cell").select(fits.mean()).item() or 0) > 0.5)
+
+
+def _offers(
+    column: Column, rows: pl.DataFrame, options: FileOptions, *, dated: bool
+) -> Iterator[list[Spelling]]:
     """Offer groups of rival spellings, likeliest first."""
     dtype, has_digits = column.dtype, rows["cell"].str.contains(r"\d|(?i)^[-+]?inf").any()
-    if has_digits and (dtype is None or dtype.is_numeric()):
+    if has_digits and not dated and (dtype is None or dtype.is_numeric()):
         yield list(_numbers(column, rows, options))
     if has_digits and (dtype is None or dtype.is_temporal()):
         yield from _moments(column, rows, options)
@@ -106,6 +127,8 @@ def _numbers(column: Column, rows: pl.DataFrame, options: FileOptions) -> Iterat
     unit = rows.select(_UNIT.drop_nulls().mode().min()).item() or ""
     if unit.isalpha() and column.dtype is None and len(rows) <= _FEW_LEVELS:
         return  # "36 months" and "60 months" are as good as levels
+    if unit.isalpha() and 2 * rows.select(_UNIT.is_not_null().mean()).item() < 1:
+        unit = ""  # so that the few cells with a word are the odd ones
     percent = options.get("percent") or ("fraction" if column.saved.get("fraction") else None)
     fraction = unit == "%" and percent == "fraction"
     for mark in options.get("decimal") or ".,":
@@ -156,7 +179,7 @@ def _begun(dates: Iterable[str], rows: pl.DataFrame) -> list[str]:
 
 def _with_clocks(date: str, rows: pl.DataFrame, latest_year: int | None = None) -> Moment:
     """Add the ways to give the time that the cells use."""
-    used, has_clocks = [], not re.search("%[HI]", date) and rows["cell"].str.contains(":").any()
+    used, has_clocks = [], not Moment(date).has_time() and rows["cell"].str.contains(":").any()
     for clock in (*spellings.CLOCKS, *spellings.ZONED_CLOCKS) if has_clocks else ():
         if len(left := _misfits(Moment(date, (clock,)), rows)) < len(rows):
             used.append(clock)

@@ -17,7 +17,7 @@ from polars_chibin.files import formats, inference
 from polars_chibin.files.cells import CELL, NON_VALUES, NULLS, SPACES, by_distinct, tidier
 from polars_chibin.files.layout import match_name
 from polars_chibin.files.options import FileError, FileOptions, several
-from polars_chibin.files.spellings import Moment, Nothing, Spelling, Text
+from polars_chibin.files.spellings import Moment, Nothing, Number, Spelling, Text
 from polars_chibin.scan.frames import expression
 
 _FIRST_ROWS = 2000
@@ -81,12 +81,15 @@ class Reader:
         for rule, reading in self.fitted:
             own, levels = self.name(rule.column), [v for v in rule.listed if isinstance(v, str)]
             columns[own] = inference.Column(own, rule.domain.dtype, reading, levels)
+        fractions = {name for file in self.files for name in file.fractions}
+        columns = {n: each._replace(has_fractions=n in fractions) for n, each in columns.items()}
         self.columns, self._seen = columns, dict[str, pl.Series]()  # trimmed cells
         untyped = not all(file.typed for file in self.files)
         for name, column in columns.items():
-            is_code = self.schema[name].is_numeric() and column.levels  # fitted as text
+            held = self.schema[name]
+            is_code = (held.is_numeric() or held == pl.Boolean) and column.levels  # fitted as text
             to_parse = untyped or column.dtype not in (None, pl.String)
-            if is_code or (self.schema[name] == pl.String and to_parse):
+            if is_code or (held == pl.String and to_parse):
                 self._seen[name] = pl.Series("cell", dtype=pl.String)
         found = self._look(self.files[0], {n: expression(n).head(_FIRST_ROWS) for n in self._seen})
         for file in self.files:  # search what its lines have not proved for cells that tell more
@@ -129,6 +132,9 @@ class Reader:
         elif spelling:
             plain, rest = _plain_and_rest(values, [spelling])
             values = pl.coalesce(*plain, by_distinct(rest, lambda c: self._parse(name, c)))
+        elif self.schema[name] == pl.Date and isinstance(column.dtype, pl.Datetime):
+            # A workbook's timestamps come as dates if all are at midnight.
+            values = values if self.files[0].typed else values.cast(pl.Datetime("us"))
         has_numbers = self._seen[name].ne("0").any() if spelling else self.schema[name].is_numeric()
         if has_numbers and (column.dtype or pl.Null).is_numeric() and spelling != Nothing():
             factor = inference.scale(column, getattr(spelling, "unit", ""), self.options)
@@ -142,13 +148,21 @@ class Reader:
             cells = pl.Series(levels[:: len(levels) // _FIRST_ROWS + 1], dtype=pl.String)
             inference.candidates(self.columns[name], cells, self.options)
 
+    def has_commas(self) -> bool:
+        """Tell whether numbers in these files have commas, as decimal marks or between digits."""
+        numbers = [name for name, each in self.spellings.items() if isinstance(each, Number)]
+        return self.options.get("decimal") == "," or any(
+            self._seen[name].str.contains(",").any() for name in numbers
+        )
+
     def saved(self, name: str) -> dict[str, Any]:
         """Describe how a column is spelled, for reading later files in the same way."""
         fields = vars(self.spellings.get(name, Text()))
         own = {k: v for k, v in fields.items() if k not in ("dtype", "clocks") and v is not None}
-        is_assumed = "decimal" in own and not self.options.get("decimal")
-        if is_assumed and not self._seen[name].str.contains(r"[.,]\d").any():
-            del own["decimal"]
+        if "decimal" in own and not self.options.get("decimal"):
+            is_shown = self._seen[name].str.contains(r"[.,]\d").any()
+            if self.columns[name].has_fractions or not is_shown:
+                del own["decimal"]
         return {"nulls": self.options["null"], "separator": self.files[0].separator, **own}
 
     def _look(self, file: formats.File, cells: Mapping[str, pl.Expr]) -> dict[str, list[Spelling]]:

@@ -65,6 +65,8 @@ class Number(Spelling):
         fits = bare.str.contains(rf"(?i)^[-+]?{digits}$")
         if self.unit == "%":  # beside 50%, 0.5 could mean either
             fits &= cells.str.contains("%|^0$")
+        elif self.unit.isalpha():  # and beside 45 k, so could 45
+            fits &= cells.str.contains(f"{self.unit}|^0$")
         if self.fraction:  # moving the point is exact, where dividing is not
             return pl.when(fits).then((plain + "e-2").cast(pl.Float64, strict=False))
         return pl.when(fits).then(plain.cast(self.dtype, strict=False))
@@ -85,15 +87,20 @@ class Moment(Spelling):
         """Check the number of digits; by itself, the parser would take 24 for the year 24."""
         parts = re.split("(%.)", self.date)
         shape = "".join(_SHAPES.get(p[1:], ".+") if p[:1] == "%" else re.escape(p) for p in parts)
+        if re.search("%[Yymd]%[Yymd]", self.date):  # only their widths tell these apart
+            shape = shape.replace(r"\d\d?", r"\d\d")
         return cells.str.contains(rf"^{shape}($|[T ])")
 
     def lacks_century(self) -> bool:
         return bool(re.search("%[yDx]", self.date))
 
+    def has_time(self) -> bool:
+        return bool(re.search("%[-_0]?[HIklTRrXcs+]", self.date))
+
     def parse(self, cells: pl.Expr) -> pl.Expr:
         text: pl.Expr = pl.when(self.starts(cells)).then(cells)
         moments = text.str.to_date(self.date, strict=False)
-        if self.clocks != ("",) or "%H" in self.date:
+        if self.clocks != ("",) or self.has_time():
             zone = "UTC" if self.clocks[0] in ZONED_CLOCKS else None
             read = text.str.replace(r"(\d)T(\d)", "${1} ${2}").str.to_datetime
             forms = (self.date + clock for clock in self.clocks)

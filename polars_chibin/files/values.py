@@ -81,14 +81,17 @@ def special_of(
     special: dict[str, list[Any]] = {}
     numbers = domain_of(pl.Float64())
     assert numbers is not None
-    has_commas = any(reader.saved(name).get("decimal") == "," for name in reader.spellings)
     for entry in given:
         column, named, text = entry.rpartition("=")
-        if re.fullmatch(r"-?\d+,\d+", text) and has_commas:
+        if re.fullmatch(r"-?\d+(,\d+|(,\d{3})+(\.\d+)?)", text) and reader.has_commas():
             raise ChibinError(
-                f"--special {entry} is ambiguous; use a decimal point, or a space between values"
+                f"--special {entry} is ambiguous; write each number without commas, and put a "
+                "space between values"
             )
-        for value in text.split(","):
+        is_level = "," in text and _is_level(
+            reader, [reader.name(column)] if named else names, text
+        )
+        for value in [text] if is_level else text.split(","):
             if named:
                 columns = [reader.name(column)]
             else:
@@ -109,3 +112,15 @@ def special_of(
             for name in columns:
                 special.setdefault(name, []).append(value)
     return {name: list(dict.fromkeys(values)) for name, values in special.items()}
+
+
+def _is_level(reader: Reader, names: Sequence[str], text: str) -> bool:
+    """Tell whether text that could be a list of values is a single one in these columns."""
+    rows = reader.typed().select(pl.selectors.by_name(names))
+    cells = pl.selectors.string(include_categorical=True) | pl.selectors.enum()
+    return (
+        not rows.filter(pl.any_horizontal(False, cells.cast(pl.String) == text))
+        .head(1)
+        .collect()
+        .is_empty()
+    )

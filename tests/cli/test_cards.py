@@ -235,3 +235,10 @@ def test_a_mistake_gets_one_line(chibin, card, later, line, message):
     card.bins.save("bins.json")
     later.drop("bad").write_csv("open.csv")
     assert message in chibin(line).error()
+
+
+def test_periods_that_are_also_a_candidate_stay_apart(chibin):
+    loans = cb.datasets.loans(6000).select("age", "utilization", "bad")
+    loans.with_columns(m=pl.format("2022.{}", pl.int_range(6000) % 12 + 1)).write_csv("a.csv")
+    assert chibin("scorecard a.csv --target bad --by m --report r.html").status == 0
+    assert "2022.10" in Path("r.html").read_text(encoding="utf-8")

@@ -315,3 +315,16 @@ def test_a_later_file_may_show_a_columns_kind_or_damage(chibin):
     assert cb.load("bins.json")["x"].table()["count"].to_list()[:3] == [1500] * 3
     Path("b.csv").write_bytes(b"bad,x\n" + b"1,2.5\n" * 9000 + b"\xe9,1\n")
     assert "b.csv is not UTF-8" in chibin("stability bins.json a.csv b.csv").error()
+
+
+def test_a_special_value_with_a_comma_is_not_taken_for_two(chibin):
+    rows = [
+        f'"{"999,999" if i % 5 else i}.00","{"Own" if i % 4 else "Rent, private"}",{i % 3 % 2}'
+        for i in range(600)
+    ]
+    Path("a.csv").write_text("\n".join(["income,housing,bad", *rows]))
+    fit = "fit a.csv --target bad -o bins.json --special"
+    assert "ambiguous" in chibin(f"{fit} income=999,999").error()
+    assert chibin(f"{fit} 'housing=Rent, private' income=999999").status == 0
+    special = cb.load("bins.json").table().filter(kind="special")
+    assert special.select("feature", "count").rows() == [("income", 480), ("housing", 150)]

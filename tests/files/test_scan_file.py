@@ -187,3 +187,88 @@ def test_a_division_by_zero_in_a_workbook_is_missing():
         sheet.write_column(0, 1, ["y", 1, 2, 3])
         sheet.write_formula(2, 0, "=1/0", None, "#DIV/0!")
     assert cb.scan_file("a.xlsx").collect()["x"].to_list() == [1.5, None, 2.5]
+
+
+def workbook(*rows):
+    with xlsxwriter.Workbook("a.xlsx", {"default_date_format": "yyyy-mm-dd"}) as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "Loans")
+        for place, row in enumerate(rows):
+            sheet.write_row(2 + place, 1, row)
+    return "a.xlsx"
+
+
+DAY = dt.date(2024, 1, 31)
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "expected"),
+    [
+        (["None", 2, None], {"categorical": ["x"]}, ["None", "2", None]),
+        (["NA", 2], {"categorical": ["x"], "no_default_nulls": True}, ["NA", "2"]),
+        (["None", 2, "NA"], {}, [None, 2, None]),
+        ([1.125, "-", 2, 1e-11, 1 / 3], {}, [1.125, None, 2, 1e-11, 1 / 3]),
+        ([1.125, "-"], {}, [1.125, None]),
+        ([1.125, "1,5", "1.250"], {"decimal": ","}, [1.125, 1.5, 1250]),
+        ([DAY, "-", "2024-02-01"], {}, [DAY, None, dt.date(2024, 2, 1)]),
+        ([dt.datetime(2024, 1, 1, 9), "?"], {}, [dt.datetime(2024, 1, 1, 9), None]),
+    ],
+)
+def test_a_workbooks_cells_keep_their_values_beside_text(cells, options, expected):
+    path = workbook(["id", "x"], *enumerate(cells))
+    assert cb.scan_file(path, **options).collect()["x"].to_list() == expected
+
+
+@pytest.mark.parametrize("row", [(1.234, "1,5", 1), (2.5, "-", "12.500")])
+def test_a_workbooks_numbers_show_nothing_of_the_decimal_mark_in_its_text(row):
+    path = workbook(["id", "x", "y"], [1, row[0], row[2]], [2, row[1], "950"])
+    with pytest.raises(cb.ChibinError, match="pass decimal="):
+        cb.scan_file(path)
+
+
+def test_a_workbooks_titles_may_be_dates():
+    path = workbook(["id", DAY, dt.date(2024, 2, 29)], [1, 5, 6])
+    rows = cb.scan_file(path, header=True).collect()
+    assert rows.to_dicts() == [{"id": 1, "2024-01-31": 5, "2024-02-29": 6}]
+
+
+def test_one_row_of_a_workbook_is_read_as_it_was_fitted():
+    times = pl.datetime_range(DAY, dt.date(2024, 2, 1), "6h", eager=True)
+    fitted = pl.DataFrame({"at": times, "owns": ["true", "no", "true", "unsure", "no"]})
+    methods = {"at": cb.EqualWidth(2), "owns": cb.Fixed(groups=[["no", "unsure"], ["true"]])}
+    bins = cb.fit(fitted, overrides=methods)
+    rows = cb.scan_file(workbook(["at", "owns"], [dt.date(2024, 2, 1), True]), like=bins)
+    assert rows.select(bins.index()).collect().rows() == [(1, 1)]
+
+
+@pytest.mark.parametrize(("usual", "odd"), [("{}", "45 k"), ("{} CR", "45")])
+def test_a_word_is_a_unit_only_if_every_number_has_it(usual, odd):
+    cells = [usual.format(30_000 + i) for i in range(3000)] + [odd]
+    with pytest.raises(cb.ChibinError, match=f"but has '{odd}'"):
+        scan("id,x\n" + "".join(f"1,{cell}\n" for cell in cells))
+
+
+@pytest.mark.parametrize(
+    ("form", "cell", "expected"),
+    [
+        ("%d%m%Y", "31012024", DAY),
+        ("%Y%m%d", "20240131", DAY),
+        ("%m.%Y", "01.2024", dt.date(2024, 1, 1)),
+        ("%m/%d/%Y %I:%M %p", "01/31/2024 11:30 PM", dt.datetime(2024, 1, 31, 23, 30)),
+        ("%d/%m/%Y %T", "31/01/2024 23:30:00", dt.datetime(2024, 1, 31, 23, 30)),
+    ],
+)
+def test_a_date_format_is_obeyed_and_leaves_other_numbers_alone(form, cell, expected):
+    rows = scan(f"at;amount\n{cell};202411\n", date_format=form)
+    assert rows.collect().rows() == [(expected, 202411)]
+
+
+def test_a_number_among_dates_of_digits_alone_is_refused():
+    cells = [f"{day}012024" for day in range(10, 20)] + ["1112024"]
+    with pytest.raises(cb.ChibinError, match="but has '1112024'"):
+        scan("id,at\n" + "".join(f"1,{cell}\n" for cell in cells), date_format="%d%m%Y")
+
+
+def test_the_point_in_a_month_shows_no_decimal_mark():
+    with pytest.raises(cb.ChibinError, match=r"'12\.500' can be read two ways"):
+        scan("month;amount\n01.2024;12.500\n02.2024;950\n")
