@@ -38,7 +38,7 @@ def sums_by_code(codes: NDArray[Any], addends: Sequence[Floats | None], size: in
     """Add up each of `addends` for each code, which must be under `size`. None is 1 for every row.
 
     A sparse row that is made dense adds up its repeated entries. On many rows that takes half the
-    time of `bincount`, and lets other threads run.
+    time of `bincount`, and lets other threads run, but scipy checks no code against `size`.
     """
     if len(codes) < _MANY_CODES:
         return np.array([sum_by(codes, each, size) for each in addends])
@@ -48,6 +48,7 @@ def sums_by_code(codes: NDArray[Any], addends: Sequence[Floats | None], size: in
     rows = [ones if each is None else each for each in addends]
     sums = np.empty((len(rows), size))
     sparse = csr_array((rows[0], codes, np.array([0, len(codes)], np.int32)), shape=(1, size))
-    for own, sparse.data in zip(sums, rows, strict=True):
+    for own, values in zip(sums, rows, strict=True):
+        sparse.data = values
         own[:] = sparse.toarray()
     return sums

@@ -50,7 +50,8 @@ class _Chi2Family(JointMethod):
 
         def safe_part(data: Cells, i: int, gone: list[int]) -> tuple[list[int], Cells]:
             """Undo the merge that breaks the limit, and those after it."""
-            safe, unsafe, data = 0, len(gone), data.without({i: []})
+            data = data.without({i: []})  # in the order that makes each try quick
+            safe, unsafe = 0, len(gone)
             while unsafe - safe > 1:
                 middle = (safe + unsafe + 1) // 2
                 if breaks(merged := data.without({i: gone[safe:middle]})):

@@ -93,11 +93,14 @@ class ChiMerge(Limited):
         best = runs[0] if len(runs) == 1 else _highest_gain(inner, runs)
         merges = filling + [(edges[i], "trend") for i in best.way.dropped()]
         merges += [(edges[i], option) for i, option in best.merges]
+
+        def last_limit(run: _Run) -> str | None:
+            if not run.merges and len(run.way.kept) < len(inner) - 1:
+                return "trend"
+            return next((option for _, option in reversed(run.merges or filling)), None)
+
         # Where no way leaves a split, the one that came furthest names the limit in its way.
-        finals = [option for run in runs for _, option in run.merges[-1:]]
-        if not all(run.merges for run in runs):
-            finals += ["trend"] if len(inner) > 1 else [option for _, option in filling[-1:]]
-        last = max(finals, key=_ORDER.index, default="alpha")
+        last = max(filter(None, map(last_limit, runs)), key=_ORDER.index, default="alpha")
         return Choice(
             [edges[i] for i in best.boundaries],
             history=partial(replay, table, merges, make_test),

@@ -149,8 +149,10 @@ def _monotone_cuts(target: Target, before: Floats, limits: Limits, sign: int) ->
     mixed_bins = any(floor.option == "min_class_count" for floor in limits.floors)
     plain_iv = target.gain_name == "iv" and target.weighting != "sampling"
     if mixed_bins and plain_iv and limits.critical is None:
-        rising = before if sign > 0 else after[:, ::-1]
-        possible[::sign][:-1] &= ~_before_spare_goods(rising, limits)
+        if sign > 0:
+            possible[:-1] &= ~_before_spare_goods(before, limits)
+        else:
+            possible[1:] &= ~_before_spare_goods(after[:, ::-1], limits)[::-1]
     possible[[0, -1]] = True
     return possible
 

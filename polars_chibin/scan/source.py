@@ -63,22 +63,22 @@ class Source:
         return reads + weight_reads, dtype.is_integer()
 
     def batches(self, frame: Frame, inputs: Sequence[Input]) -> Iterator[list[pl.Series]]:
-        """Read `inputs`, then the outcome, then the weights."""
+        """Read `inputs`, then the outcome, then the weights, without the rows of weight 0."""
         outcome = [] if self.target is None else [*self.target.inputs.values()]
         weight = [] if self.weight_column is None else [self.weight_column]
-        return batches(frame, [*inputs, *outcome, *weight], self.engine)
+        for columns in batches(frame, [*inputs, *outcome, *weight], self.engine):
+            if weight and columns[-1].min() == 0:
+                present = columns[-1].cast(pl.Float64).ne_missing(0)
+                columns = [column.filter(present) for column in columns]
+            if len(columns[0]):
+                yield columns
 
     def blocks(self, stretches: Iterable[list[pl.Series]], inputs: int) -> Iterator[Block]:
-        """Find what the rows of each stretch of a batch add, and drop those of weight 0."""
+        """Find what the rows of each stretch of a batch add."""
         for columns in stretches:
-            weights = None
-            if self.weight is not None:
-                weights, columns = checked_weights(columns[-1]), columns[:-1]
-                if weights.min(initial=1) == 0:
-                    present = pl.Series(weights > 0)
-                    columns, weights = [c.filter(present) for c in columns], weights[weights > 0]
-            if len(columns[0]):
-                yield Block(columns[:inputs], *self._addends(columns[inputs:], weights))
+            outcome = columns[inputs:]
+            weights = None if self.weight is None else checked_weights(outcome.pop())
+            yield Block(columns[:inputs], *self._addends(outcome, weights))
 
     def in_passes(self, columns: Sequence[T]) -> list[Sequence[T]]:
         """Divide columns that are counted apart from each other into those of each pass.

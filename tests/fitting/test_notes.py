@@ -105,3 +105,9 @@ def test_a_thin_bin_is_named():
 def test_a_column_that_separates_the_classes_gets_a_warning(frame):
     with pytest.warns(cb.ChibinWarning, match="'x' separates goods from bads"):
         fit_x(frame)
+
+
+def test_one_bin_is_not_blamed_on_a_trend_that_was_not_asked_for():
+    frame = pl.DataFrame({"x": [0] + [1] * 9 + [2] * 10, "y": ([0] * 5 + [1] * 5) * 2})
+    notes = cb.fit(frame, target="y", method=cb.Optimal(trend=None))["x"].notes
+    assert notes[0] == "one bin: no split meets min_class_count=1"

@@ -205,3 +205,13 @@ def test_amounts_follow_their_rows_through_the_sort(shape):
     assert bins.table().filter(pl.col("count") > 0)["mean"].to_list() == pytest.approx(
         means, rel=1e-13
     )
+
+
+def test_rows_of_weight_zero_and_short_partitions_cost_no_second_pass():
+    rng, reads = np.random.default_rng(0), []
+    frame = with_signal(rng.lognormal(10, 1, 500_000)).with_columns(w=rng.random(500_000) < 0.05)
+    for parts, weight in (([frame], "w"), ([*frame.iter_slices(5000)], None)):
+        reads.clear()
+        watched = [part.lazy().map_batches(lambda b: reads.append(b.height) or b) for part in parts]
+        fit_x(watched, method=cb.Optimal(), weight=weight)
+        assert sum(reads) == frame.height

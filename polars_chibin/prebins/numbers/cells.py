@@ -12,7 +12,7 @@ from polars_chibin.prebins.numbers.runs import Run
 from polars_chibin.scan.labels import Label
 
 # A cell may get this many times the share that it had of the first block, and this many standard
-# errors on top, which count where cells have few rows.
+# errors on top, up to as much again. Those count where cells have few rows.
 _GROWTH, _CHANCE = 1.6, 6
 
 
@@ -50,7 +50,7 @@ class Cells:
             if self.ceilings is None:
                 rows = self.share * sum(len(run.values) for run in runs.values())
                 usual = np.maximum(_GROWTH * mass / mass.sum(), self.share)
-                self.ceilings = usual * (1 + _CHANCE / np.sqrt(rows))
+                self.ceilings = usual * min(1 + _CHANCE / np.sqrt(rows), 2)
             elif (
                 mass > self.ceilings * (mass.sum() + sum(s[0].sum() for s in sifted.values()))
             ).any():

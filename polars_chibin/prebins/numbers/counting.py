@@ -33,8 +33,9 @@ _SPANS_A_SHARE = 80
 _SAMPLES_A_SHARE = 12
 # Pieces are fused once they have this many spans, each also counting for its arrays' overhead.
 _LOOSE_SPANS, _PIECE_OVERHEAD = 100_000, 50
-# A sieve pays for blocks this long. What it misses waits for one sort, up to this many addends.
-_SIEVE_ROWS, _HELD_NUMBERS = 2**16, 2**17
+# A sieve pays for blocks this long. What it misses waits for one sort, up to this many addends
+# for a column, and this many for all.
+_SIEVE_ROWS, _HELD_NUMBERS, _HELD_IN_ALL = 2**16, 2**17, 2**22
 
 
 class NumberSums(Accumulator):
@@ -79,7 +80,7 @@ class NumberSums(Accumulator):
         classes = {part.label: self._present(stored, present, part) for part in block.parts}
         if sieve := self._sieve_for(classes):
             sieve.add(classes)
-            if sieve.held_numbers > _HELD_NUMBERS:
+            if sieve.held_numbers > min(_HELD_NUMBERS, _HELD_IN_ALL // len(block.columns)):
                 self._drain()
             return
         runs = self._sorted(classes)
