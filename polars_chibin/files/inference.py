@@ -102,10 +102,11 @@ def _bare_numbers(column: Column, cells: pl.Series, options: FileOptions) -> lis
 
 def _mostly_dates(cells: pl.Series, dates: Sequence[str]) -> bool:
     """Tell whether cells fit the formats that were given, which then come before numbers."""
-    if not dates:
+    rows, dates = cells.to_frame("cell"), [date for date in dates if "%m" in date]
+    if not (dates := dates and _begun(dates, rows)):
         return False
     fits = pl.any_horizontal(Moment(date).parse(CELL).is_not_null() for date in dates)
-    return bool((cells.unique().to_frame("cell").select(fits.mean()).item() or 0) > 0.5)
+    return bool((rows.unique().select(fits.mean()).item() or 0) > 0.5)
 
 
 def _offers(
