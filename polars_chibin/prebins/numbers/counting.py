@@ -33,9 +33,9 @@ _SPANS_A_SHARE = 80
 _SAMPLES_A_SHARE = 12
 # Pieces are fused once they have this many spans, each also counting for its arrays' overhead.
 _LOOSE_SPANS, _PIECE_OVERHEAD = 100_000, 50
-# A sieve pays for blocks this long. What it misses waits for one sort, up to this many addends
-# for a column, and this many for all.
-_SIEVE_ROWS, _HELD_NUMBERS, _HELD_IN_ALL = 2**16, 2**17, 2**22
+# A sieve pays for blocks this long. What it misses waits for one sort, up to this many addends.
+_SIEVE_ROWS, _HELD_NUMBERS = 2**16, 2**17
+_MOST_SIEVES = 64  # each takes a megabyte or two, so a wider frame is sorted throughout
 
 
 class NumberSums(Accumulator):
@@ -78,9 +78,9 @@ class NumberSums(Accumulator):
         )
         present = stored.is_not_null() if stored.has_nulls() else None
         classes = {part.label: self._present(stored, present, part) for part in block.parts}
-        if sieve := self._sieve_for(classes):
+        if len(block.columns) <= _MOST_SIEVES and (sieve := self._sieve_for(classes)):
             sieve.add(classes)
-            if sieve.held_numbers > min(_HELD_NUMBERS, _HELD_IN_ALL // len(block.columns)):
+            if sieve.held_numbers > _HELD_NUMBERS:
                 self._drain()
             return
         runs = self._sorted(classes)
