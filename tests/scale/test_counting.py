@@ -174,7 +174,7 @@ def test_progress_shows_a_bar_and_changes_nothing(loans, bins, capsys):
 
 def test_ctrl_c_stops_a_fit_before_its_rows_end():
     code = """
-import itertools, signal, threading
+import contextlib, itertools, signal
 from polars.io.plugins import register_io_source
 block = cb.datasets.loans(100_000)
 def endless(*_):
@@ -185,6 +185,11 @@ def endless(*_):
 try:
     register_io_source(endless, schema=block.schema).chibin.fit(target="bad")
 except KeyboardInterrupt:
+    # Polars raises the interrupt in every call until its own query has wound down.
+    while True:
+        with contextlib.suppress(KeyboardInterrupt):
+            block.lazy().select(pl.len()).collect()
+            break
     print("stopped", len(block.lazy().chibin.fit(target="bad")))
 """
     assert python(code) == "stopped 8"
