@@ -66,7 +66,7 @@ def test_rows_that_skip_the_sort_are_counted_where_expressions_put_them(shape, m
     x = pl.Series(SHAPES[shape](rng))
     special = x[-3:].to_list()  # in the midst of ordinary values, and absent from the first block
     x.scatter(np.arange(ROWS // 2, ROWS, 11), special[0])
-    x.scatter(np.arange(0, ROWS, 13), None)
+    x.scatter(nulls := np.arange(0, ROWS, 13), x.clear(len(nulls)))
     if x.dtype.is_float():
         for start, odd in enumerate([np.nan, -np.nan, np.inf, -np.inf, -0.0]):
             x.scatter(np.arange(ROWS // 2 + start, ROWS, 1001), odd)
