@@ -24,6 +24,11 @@ def running(sums: Floats) -> Floats:
     return before
 
 
+def ascending(values: Stored) -> bool:
+    """Tell whether no value is above the next. NaN is in no order."""
+    return bool((values[:-1] <= values[1:]).all())
+
+
 def sum_by(places: Any, values: Any, size: int = 0) -> Floats:
     """Add up the values that share a place, for each of `size` places."""
     return np.bincount(places, values, size).astype(np.float64, copy=False)

@@ -63,9 +63,7 @@ class Number(Spelling):
         bare = bare.str.replace("\u2212", "-").str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
         plain = bare.str.replace_all(group, "").str.replace(",", ".", literal=True)
         fits = bare.str.contains(rf"(?i)^[-+]?{digits}$")
-        if self.unit == "%":  # beside 50%, 0.5 could mean either
-            fits &= cells.str.contains("%|^0$")
-        elif self.unit.isalpha():  # and beside 45 k, so could 45
+        if self.unit == "%" or self.unit.isalpha():  # beside 50% or 45 k, 0.5 could mean either
             fits &= cells.str.contains(f"{self.unit}|^0$")
         if self.fraction:  # moving the point is exact, where dividing is not
             return pl.when(fits).then((plain + "e-2").cast(pl.Float64, strict=False))

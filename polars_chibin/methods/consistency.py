@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from polars_chibin.arrays import Floats, Indices
+from polars_chibin.arrays import Floats, Indices, ascending
 
 
 def inconsistency(counts: Floats) -> float:
@@ -71,7 +71,7 @@ def group(columns: Sequence[Indices]) -> tuple[Indices, Indices]:
         key *= size
         key += column
         room *= size
-    if (key[:-1] <= key[1:]).all():
+    if ascending(key):
         groups = np.append(0, (key[:-1] < key[1:]).cumsum())
     elif room <= 8 * len(key):
         present = np.zeros(room, dtype=bool)

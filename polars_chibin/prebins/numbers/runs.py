@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from polars_chibin.arrays import Floats, Indices, Stored
+from polars_chibin.arrays import Floats, Indices, Stored, ascending
 from polars_chibin.dtypes import Ordered
 from polars_chibin.prebins.numbers.histogram import Spans
 from polars_chibin.prebins.numbers.sorting import sort_with_order
@@ -24,9 +24,9 @@ class Rows(NamedTuple):
     addends: Addends
 
     def take(self, mask: pl.Series) -> Rows:
-        if self.values.dtype == object:  # which polars would convert
-            return Rows(self.values[mask.to_numpy()], take(self.addends, mask))
-        return Rows(pl.Series(self.values).filter(mask).to_numpy(), take(self.addends, mask))
+        rows = mask.to_numpy() if self.values.dtype == object else mask  # polars converts objects
+        values, *addends = take((self.values, *self.addends), rows)
+        return Rows(np.asarray(values), tuple(addends))
 
     @classmethod
     def joined(cls, pieces: Sequence[Rows]) -> Rows:
@@ -45,7 +45,7 @@ class Run(NamedTuple):
 
     @classmethod
     def of(cls, values: Stored, addends: Addends = (None,)) -> Run:
-        if len(values) > _LONG and _ascending(values[:_LONG]) and _ascending(values):
+        if len(values) > _LONG and ascending(values[:_LONG]) and ascending(values):
             return cls(values, addends)
         if any(addend is not None for addend in addends):
             order, values = sort_with_order(values)
@@ -97,10 +97,6 @@ class Run(NamedTuple):
             return self.values[int(spacing / 2) :: max(int(spacing), 1)]
         sums = self.addends[0].cumsum()
         return self.values[sums.searchsorted(np.arange(spacing / 2, sums[-1], spacing))]
-
-
-def _ascending(values: Stored) -> bool:
-    return bool((values[:-1] <= values[1:]).all())
 
 
 def _fit_32_bits(values: Stored) -> bool:

@@ -29,7 +29,7 @@ class Sieve:
 
     def __init__(self, low: Stored, high: Stored, specials: Stored) -> None:
         """Take ascending spans. Those whose `low` is not under their `high` catch nothing."""
-        self.size, self.held_numbers = len(low), 0
+        self.size = len(low)
         self.sums: dict[Label, Floats] = {}
         self.held: dict[Label, list[Rows]] = {}
         self.origin, self.shift, self.first = 0.0, 0, 0
@@ -52,6 +52,11 @@ class Sieve:
         self.table = numbers.repeat(np.diff(ends, prepend=0, append=stops[-1] + 1))
         self.table.put(self._buckets(specials), 0, mode="clip")
 
+    @property
+    def held_numbers(self) -> int:
+        """How many addends wait to be sorted."""
+        return sum(len(r.values) * len(r.addends) for rows in self.held.values() for r in rows)
+
     def suits(self, classes: Mapping[Label, Rows]) -> bool:
         """Try a few of a block's values."""
         values = max((rows.values for rows in classes.values()), key=len)
@@ -66,12 +71,11 @@ class Sieve:
             rest = rows.take(pl.Series(spans) == 0)
             if len(rest.values):
                 self.held.setdefault(label, []).append(rest)
-                self.held_numbers += len(rest.values) * len(rest.addends)
 
     def drain(self) -> tuple[dict[Label, Floats], dict[Label, Rows]]:
         """Hand over the sums of the values that were caught, and the rows of the others."""
         sums, held = self.sums, self.held
-        self.sums, self.held, self.held_numbers = {}, {}, 0
+        self.sums, self.held = {}, {}
         return sums, {label: Rows.joined(pieces) for label, pieces in held.items()}
 
     def _spans(self, values: Stored) -> Stored:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polars_chibin.arrays import Indices, Stored
+from polars_chibin.arrays import Indices, Stored, ascending
 
 _LONG = 4096  # fewer values are sorted in less time than it takes to make their keys
 
@@ -32,7 +32,7 @@ def sort_with_order(values: Stored) -> tuple[Indices, Stored]:
         keys.view(np.intp) if keys.itemsize == np.dtype(np.intp).itemsize else keys.astype(np.intp)
     )
     values = values.take(order, mode="wrap")  # which checks no bounds
-    if (spare < 0 or values.dtype.kind == "f") and not (values[:-1] <= values[1:]).all():
+    if (spare < 0 or values.dtype.kind == "f") and not ascending(values):
         mended = values.argsort(kind="stable")  # linear where nearly all is in order
         return order[mended], values[mended]
     return order, values

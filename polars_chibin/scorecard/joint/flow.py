@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_chibin.arrays import Floats, Indices, sum_by
+from polars_chibin.arrays import Floats, Indices, sum_by, sums_by_code
 from polars_chibin.bins.feature import Feature
 from polars_chibin.bins.rule import Grid
 from polars_chibin.errors import ChibinError, require_names
@@ -207,8 +207,7 @@ def _class_sums(layouts: Sequence[Layout], sampled: bool, loans: Loans) -> list[
     found = []
     for layout in layouts:
         cells: Indices = layout.cells(loans) + layout.size * loans.bad.astype(np.intp)
-        sums = [np.bincount(cells, each, 2 * layout.size) for each in addends]
-        found.append(np.array(sums, dtype=float).reshape(-1, layout.size))
+        found.append(sums_by_code(cells, addends, 2 * layout.size).reshape(-1, layout.size))
     return found
 
 
